@@ -1,0 +1,1 @@
+"""Feedgate: the front door for files that partners drop in S3."""

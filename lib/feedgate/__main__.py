@@ -1,0 +1,3 @@
+from feedgate.cli.main import main
+
+main()

@@ -1,0 +1,33 @@
+"""Registers the commands. Each imports its work when called, so that none pays for another's libraries."""
+
+import sys
+
+import typer
+
+from feedgate.cli.output import COULD_NOT_RUN
+from feedgate.core.errors import FeedgateError
+
+app = typer.Typer(
+    help="The front door for CSV files that partners drop in S3.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # Its tracebacks can show cells and secrets.
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="feedgate")
+    except FeedgateError as error:
+        print(error, file=sys.stderr)
+        sys.exit(COULD_NOT_RUN)
+    except Exception:
+        # Python's own status for a crash is 1, which here means bad data.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(COULD_NOT_RUN)

@@ -1,0 +1,1 @@
+"""Contracts, schema diffs and column matching: values in, values out."""

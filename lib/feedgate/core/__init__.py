@@ -1,0 +1,1 @@
+"""Words that every layer shares: errors, problems, names, masking and actors."""

@@ -1,0 +1,1 @@
+"""A local file in; typed rows and a profile out."""

@@ -1,0 +1,102 @@
+"""The deployment's settings: `feedgate.toml`, overridden by `FEEDGATE_*` variables."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pydantic_settings
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from feedgate.core.errors import SettingsError
+from feedgate.core.record import Record, explain
+
+CONFIG_VARIABLE = "FEEDGATE_CONFIG"
+
+
+class S3Settings(Record):
+    endpoint_url: str | None = None
+    region: str | None = None
+    accept_delete_race: bool = False
+
+
+class AirflowSettings(Record):
+    url: str | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+
+
+class LimitSettings(Record):
+    """None keeps the reader's own limit."""
+
+    file_bytes: int | None = Field(default=None, gt=0)
+    unpacked_bytes: int | None = Field(default=None, gt=0)
+    columns: int | None = Field(default=None, gt=0)
+    cell_bytes: int | None = Field(default=None, gt=0)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="FEEDGATE_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True, extra="forbid"
+    )
+
+    store: str | None = None
+    home: Path = Path(".feedgate")
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    s3: S3Settings = S3Settings()
+    airflow: AirflowSettings = AirflowSettings()
+    limits: LimitSettings = LimitSettings()
+
+    @property
+    def store_location(self) -> str:
+        return self.store or str(self.home / "store")
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings  # The file's values arrive as arguments, below the environment.
+
+
+def load_settings(store: str | None = None) -> Settings:
+    """`store` is a command's `--store`, which goes before everything else."""
+    values = _read_file()
+    try:
+        settings = Settings(**values)
+    except ValidationError as error:
+        raise SettingsError(f"A setting is wrong: {explain(error)}.") from None
+    except pydantic_settings.SettingsError as error:
+        raise SettingsError(f"A setting is wrong: {error}.") from None
+    return settings.model_copy(update={"store": store}) if store else settings
+
+
+def _read_file() -> dict[str, Any]:
+    named = os.environ.get(CONFIG_VARIABLE)
+    path = Path(named or "feedgate.toml")
+    if not named and not path.exists():
+        return {}
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"Could not read the settings in {path}: {error}.") from None
+    _refuse_secrets(Settings, values, ())
+    return values
+
+
+def _refuse_secrets(model: Any, values: dict[str, Any], above: tuple[str, ...]) -> None:
+    for name, field in getattr(model, "model_fields", {}).items():
+        path = (*above, name)
+        if name in values and field.annotation == SecretStr | None:
+            raise SettingsError(
+                f"{'.'.join(path)} is a secret, so it cannot be in the settings file. "
+                f"Set FEEDGATE_{'__'.join(path).upper()} instead."
+            )
+        if isinstance(values.get(name), dict):
+            _refuse_secrets(field.annotation, values[name], path)
