@@ -1,0 +1,72 @@
+import os
+from contextlib import contextmanager
+
+import hypothesis
+import pytest
+
+from tests.support.browser import chromium, new_page
+from tests.support.environment import make_environment_safe
+from tests.support.programs import MissingProgramError
+from tests.support.servers import moto_server, seaweedfs_server
+
+
+def pytest_configure():
+    make_environment_safe()
+    hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+    hypothesis.settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_skip_in_ci((yield))
+
+
+def _fail_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI", "").lower() in ("true", "1"):
+        reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else report.longrepr
+        report.outcome, report.longrepr = "failed", f"In CI a skip is a failure. {reason}"
+    return report
+
+
+@contextmanager
+def _skip_without_program():
+    try:
+        yield
+    except MissingProgramError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(autouse=True)
+def _own_working_folder(tmp_path, monkeypatch):
+    """Keeps the checkout's `feedgate.toml` and `.feedgate/` out of every test."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def seaweedfs():
+    with _skip_without_program(), seaweedfs_server() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture(scope="session")
+def moto_s3():
+    with moto_server() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module only: while Playwright runs, its event loop stops any other test's `asyncio.run`."""
+    with _skip_without_program(), chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    with new_page(browser) as opened:
+        yield opened

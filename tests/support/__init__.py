@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: a safe environment, real servers and a real browser."""

@@ -1,0 +1,75 @@
+"""Finds the programs that tests drive. `python -m tests.support.programs` installs the missing ones."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SEAWEEDFS_PREFIX = ROOT / ".tools" / "seaweedfs"
+_MAC_BROWSERS = (
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+
+
+class MissingProgramError(Exception):
+    pass
+
+
+def find_chromium():
+    names = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", *_MAC_BROWSERS)
+    return _find("Chromium", "CHROMIUM", names, "Install it with the system's package manager")
+
+
+def find_seaweedfs():
+    names = (SEAWEEDFS_PREFIX / "bin" / "weed", "weed")
+    return _find("SeaweedFS", "WEED", names, "Install micromamba or conda and run `make tools`")
+
+
+def _find(program, variable, names, remedy):
+    named = os.environ.get(variable)
+    for name in [named] if named else names:
+        if found := shutil.which(name):
+            return found
+    if named:
+        raise MissingProgramError(f"{variable} names {named}, which is not a program.")
+    raise MissingProgramError(f"{program} is not installed. {remedy}, or name its program in {variable}.")
+
+
+def _install_chromium():
+    if not shutil.which("apt-get"):
+        return
+    as_root = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
+    if as_root and not shutil.which("sudo"):
+        return
+    apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet=2"]
+    subprocess.run([*apt, "update"], check=False)
+    subprocess.run([*apt, "install", "--no-install-recommends", "chromium"], check=False)
+
+
+def _install_seaweedfs():
+    if conda := next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None):
+        where = ["--prefix", SEAWEEDFS_PREFIX, "--override-channels", "--channel", "conda-forge"]
+        subprocess.run([conda, "create", "--quiet", "--yes", *where, "seaweedfs>=4.18"], check=False)
+
+
+def _ensure(find, install):
+    try:
+        find()
+    except MissingProgramError:
+        install()
+        find()
+
+
+def main():
+    for find, install in ((find_chromium, _install_chromium), (find_seaweedfs, _install_seaweedfs)):
+        try:
+            _ensure(find, install)
+        except MissingProgramError as error:
+            print(f"{error} Until then, the tests that need it cannot run.", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
