@@ -1,13 +1,14 @@
 """The deployment's settings: `feedgate.toml`, overridden by `FEEDGATE_*` variables."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import pydantic_settings
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from feedgate.core.errors import SettingsError
@@ -26,6 +27,14 @@ class AirflowSettings(Record):
     url: str | None = None
     username: str | None = None
     password: SecretStr | None = None
+    starting_marker: Path | None = None  # Set by `feedgate up`: this file exists while its Airflow starts.
+
+    @field_validator("url")
+    @classmethod
+    def _plain_address(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url):
+            raise ValueError("write it as https://host:port, with no user name or password in it")
+        return url
 
 
 class LimitSettings(Record):
