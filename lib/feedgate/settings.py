@@ -24,9 +24,11 @@ class S3Settings(Record):
 
 
 class AirflowSettings(Record):
+    enabled: bool = True
     url: str | None = None
     username: str | None = None
     password: SecretStr | None = None
+    watch_seconds: float = Field(default=0.5, ge=0.1, le=3600)
     starting_marker: Path | None = None  # Set by `feedgate up`: this file exists while its Airflow starts.
 
     @field_validator("url")

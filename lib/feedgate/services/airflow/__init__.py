@@ -32,7 +32,7 @@ __all__ = [
 
 @lru_cache(maxsize=8)
 def connect(settings: AirflowSettings) -> Airflow | None:
-    """None when no URL is set. Makes no request; equal settings share one client, and so one token."""
-    if not settings.url:
+    """None when Airflow is off or has no URL. Makes no request; equal settings share a client and token."""
+    if not (settings.enabled and settings.url):
         return None
     return Airflow(Version3Api(settings.url, settings.username, settings.password), settings.starting_marker)

@@ -69,6 +69,17 @@ class Airflow:
             fault = str(error)
         return Health(ok=fault is None, message=fault or "Airflow is running, and Feedgate's DAGs are on.")
 
+    def has_started(self) -> bool:
+        """Whether every part runs and has met our DAGs. A paused DAG is a choice, and no part of starting."""
+        try:
+            return not self._stopped_component() and all(map(self._knows, OUR_DAGS))
+        except ServiceError:
+            return False
+
+    def _knows(self, dag_id: str) -> bool:
+        reply = self._api.get_dag(dag_id)
+        return reply.status == 200 and not (reply.body or {}).get("is_stale")
+
     def _refuse_while_starting(self) -> None:
         if self.starting:
             raise ServiceUnavailableError(f"{_STARTING} Try again then.")
