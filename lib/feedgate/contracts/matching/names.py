@@ -16,21 +16,27 @@ Words = tuple[str, ...]
 # Chinese and Japanese put no spaces between words, and one character of theirs or of Korean is nearly a word.
 _SYLLABLES = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"\d+|[{_SYLLABLES}]|[^\d_{_SYLLABLES}]+")
-_LATIN_ACCENT = re.compile("[\u0300-\u036f]")
+_LATIN_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _LONGEST_NAME = 120  # Comparing words is quadratic, and a survey's header can be a paragraph.
+
+
+def plain_key(name: str) -> str:
+    """`column_key`, with words also parted at capitals and without accents: `NúmeroID` gives `numero_id`."""
+    name = unicodedata.normalize("NFKC", name)
+    spaced = "".join(
+        f" {letter}" if letter.isupper() and (before.islower() or after.islower()) else letter
+        for before, letter, after in zip(f" {name}", name, f"{name[1:]} ", strict=False)
+    )
+    return unicodedata.normalize(
+        "NFC", _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", column_key(spaced)))
+    )
 
 
 def words_of(name: str) -> Words:
     """`PULocationID2` gives `pu`, `location`, `id` and `2`."""
     if len(name) > _LONGEST_NAME:
         name = f"{name[: _LONGEST_NAME // 2]} {name[-_LONGEST_NAME // 2 :]}"
-    spaced = "".join(
-        f" {letter}" if letter.isupper() and (before.islower() or after.islower()) else letter
-        for before, letter, after in zip(f" {name}", name, f"{name[1:]} ", strict=False)
-    )
-    bare = _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", column_key(spaced)))
-    words = _WORD.findall(unicodedata.normalize("NFC", bare))
-    return tuple(word.lstrip("0") or "0" for word in words)
+    return tuple(word.lstrip("0") or "0" for word in _WORD.findall(plain_key(name)))
 
 
 def word_weights(names: Iterable[Words]) -> dict[str, float]:
