@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from feedgate.cli import up
+from feedgate.cli.map import map_schema
 from feedgate.cli.output import COULD_NOT_RUN
 from feedgate.core.errors import FeedgateError
 
@@ -14,6 +16,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # Its tracebacks can show cells and secrets.
     rich_markup_mode=None,
 )
+app.command("map")(map_schema)
+app.command()(up.up)
+app.command()(up.dashboard)
 
 
 @app.callback()
