@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.browser import chromium, new_page
 from tests.support.environment import make_environment_safe
+from tests.support.product import running_product
 from tests.support.programs import MissingProgramError
 from tests.support.servers import moto_server, seaweedfs_server
 
@@ -57,6 +58,13 @@ def seaweedfs():
 def moto_s3():
     with moto_server() as endpoint:
         yield endpoint
+
+
+@pytest.fixture(scope="session")
+def product(tmp_path_factory):
+    """One `feedgate up`, with real Airflow and a folder store, for all tests: give each its own feed."""
+    with running_product(tmp_path_factory.mktemp("product")) as running:
+        yield running
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""What `feedgate up` does: start the product's processes, keep them running, and stop them."""

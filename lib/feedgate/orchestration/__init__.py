@@ -1,0 +1,1 @@
+"""The work of the DAGs in `dags/`. Only this package imports Airflow."""

@@ -1,0 +1,111 @@
+"""What each task does. XCom and logs get counts, keys and feed names, and never a cell."""
+
+import functools
+import logging
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from airflow.sdk import Context, get_current_context
+from airflow.sdk.exceptions import AirflowFailException
+
+from feedgate.actions.failures import record_run_failure
+from feedgate.actions.ingest import ingest, survey
+from feedgate.actions.report import Report
+from feedgate.actions.reprocess_runs import run_request
+from feedgate.actions.tick import tick
+from feedgate.actions.workspace import Workspace
+from feedgate.core.actor import SYSTEM
+from feedgate.core.errors import FeedgateError
+from feedgate.intake.faults import describe
+from feedgate.intake.worker import Result
+from feedgate.orchestration.backlog import group_feeds
+from feedgate.orchestration.workspace import airflow_workspace
+
+COUNTS_KEY = "counts"
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+logger = logging.getLogger(__name__)
+
+
+class TaskFaultError(FeedgateError):
+    """A fault that Airflow should try again."""
+
+
+def _fails_plainly(work: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Airflow logs an exception with all its causes, and a library's message can quote a cell."""
+
+    @functools.wraps(work)
+    def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
+        try:
+            return work(*args, **kwargs)
+        except Exception as error:
+            is_lasting = isinstance(error, FeedgateError) and not error.retryable
+            plain = (AirflowFailException if is_lasting else TaskFaultError)(describe(error))
+        raise plain  # Outside the handler, so that it carries no cause.
+
+    return guarded
+
+
+@_fails_plainly
+def judge_or_split() -> list[list[str]]:
+    """Judges a small backlog and returns nothing, or returns a large one as groups of feeds."""
+    workspace = airflow_workspace()
+    if _is_retry():  # The survey leaves out files in back-off, and those are what a retry is for.
+        _judge(workspace, None)
+        return []
+    groups = group_feeds(survey(workspace, SYSTEM))
+    if len(groups) > 1:
+        return groups
+    _judge(workspace, groups[0] if groups else [])
+    return []
+
+
+@_fails_plainly
+def judge_group(feeds: list[str]) -> None:
+    _judge(airflow_workspace(), feeds)
+
+
+@_fails_plainly
+def reprocess() -> None:
+    run = get_current_context()["dag_run"]
+    _conclude(run_request(airflow_workspace(), SYSTEM, run.conf or {}, run.run_id))
+
+
+@_fails_plainly
+def run_tick() -> None:
+    tick(airflow_workspace(), SYSTEM)
+
+
+def record_failure(context: Context) -> None:
+    """The failure handler: puts the cause where Overview finds it."""
+    task, error = context["ti"], context.get("exception")
+    message = (
+        str(error)
+        if isinstance(error, TaskFaultError | AirflowFailException)
+        else "The task was stopped from outside, or its worker died. Check the workers' memory and disk."
+    )
+    try:
+        record_run_failure(airflow_workspace(), SYSTEM, task.dag_id, task.run_id, task.task_id, message)
+    except Exception as second:  # The store itself may be what failed.
+        logger.error("The failure could not be recorded in the store. %s", describe(second))
+
+
+def _is_retry() -> bool:
+    return get_current_context()["ti"].try_number > 1
+
+
+def _judge(workspace: Workspace, feeds: list[str] | None) -> None:
+    run = get_current_context()["run_id"]
+    _conclude(ingest(workspace, SYSTEM, feeds=feeds, run=run, on_result=_log, retry_faults=_is_retry()))
+
+
+def _log(result: Result) -> None:
+    logger.info("%s: %r", result.outcome, result.key or result.feed)
+
+
+def _conclude(report: Report) -> None:
+    """Bad data is a result, and leaves the run green."""
+    get_current_context()["ti"].xcom_push(COUNTS_KEY, report.counts())
+    report.raise_for_faults()

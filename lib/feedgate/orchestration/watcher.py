@@ -1,0 +1,59 @@
+"""The trigger that starts a run when a file lands."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Any
+
+from airflow.triggers.base import BaseEventTrigger, TriggerEvent
+
+from feedgate.orchestration.announcements import Announcements
+
+if TYPE_CHECKING:
+    from feedgate.actions.workspace import Workspace
+
+_LONGEST_OUTAGE_PAUSE = 30.0
+_REOPEN_SECONDS = 300.0  # Picks up a changed variable or connection.
+
+
+class IncomingTrigger(BaseEventTrigger):
+    """Never ends, and never raises: a restart would forget what it has announced."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._workspace: Workspace | None = None
+        self._opened_at = 0.0
+        self._outage_pause = 0.0
+
+    def serialize(self) -> tuple[str, dict[str, Any]]:
+        return f"{type(self).__module__}.{type(self).__name__}", {}
+
+    async def run(self) -> AsyncIterator[TriggerEvent]:
+        announcements = Announcements()
+        while True:
+            # The triggerer's one loop serves every DAG, so neither imports nor requests may run on it.
+            due, pause = await asyncio.to_thread(self._look)
+            if due is not None and (news := announcements.take_news(due, time.monotonic())):
+                yield TriggerEvent({"due": len(news)})  # type: ignore[no-untyped-call]
+            await asyncio.sleep(pause)
+
+    def _look(self) -> tuple[list[str] | None, float]:
+        """What is due, or None in an outage; and how long to wait before the next look."""
+        from feedgate.actions.ingest import survey
+        from feedgate.core.actor import SYSTEM
+        from feedgate.intake.faults import describe
+        from feedgate.orchestration.workspace import airflow_workspace
+
+        try:
+            if self._workspace is None or time.monotonic() - self._opened_at > _REOPEN_SECONDS:
+                self._workspace, self._opened_at = airflow_workspace(), time.monotonic()
+            backlog = survey(self._workspace, SYSTEM)
+        except Exception as error:
+            self.log.warning("Cannot watch incoming/. %s", describe(error))
+            self._workspace = None
+            self._outage_pause = min(max(self._outage_pause * 2, 1), _LONGEST_OUTAGE_PAUSE)
+            return None, self._outage_pause
+        self._outage_pause = 0
+        # A feed with no files has unfinished work, which goes by the feed's name.
+        due = [name for feed, files in backlog.items() for name in [file.id for file in files] or [feed]]
+        return due, self._workspace.settings.airflow.watch_seconds
