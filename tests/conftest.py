@@ -10,6 +10,8 @@ from tests.support.product import running_product
 from tests.support.programs import MissingProgramError
 from tests.support.servers import moto_server, seaweedfs_server
 
+pytest_plugins = ["tests.support.desk"]
+
 
 def pytest_configure():
     make_environment_safe()

@@ -4,10 +4,10 @@ MASK = "•••"
 _LONGEST_SHAPE = 24
 
 
-def shape(value: str) -> str:
+def shape(value: str, longest: int = _LONGEST_SHAPE) -> str:
     """`Anna 42` becomes `Aaaa 99`. Only ASCII punctuation and spaces stay as they are."""
-    shaped = "".join(map(_shape_of, value[:_LONGEST_SHAPE]))
-    return shaped + "…" if len(value) > _LONGEST_SHAPE else shaped
+    shaped = "".join(map(_shape_of, value[:longest]))
+    return shaped + "…" if len(value) > longest else shaped
 
 
 def _shape_of(character: str) -> str:

@@ -1,0 +1,97 @@
+import pytest
+
+from feedgate.actions import contents
+from feedgate.actions.files import find_file
+from feedgate.actions.reprocess import Target, reprocess
+from feedgate.actions.workspace import open_workspace
+from feedgate.settings import S3Settings, Settings
+from feedgate.store import s3
+from feedgate.store.protocol import ArchivedError, StoreError
+from tests.support.desk import FEED, STEWARD, Desk, s3_settings
+from tests.support.servers import free_ports
+
+MIB = 1024**2
+
+
+def refusal(settings):
+    with pytest.raises(StoreError) as raised:
+        open_workspace(settings)
+    return str(raised.value)
+
+
+def before_each(desk, operation, hook):
+    desk.store._client.meta.events.register(
+        f"provide-client-params.s3.{operation}", lambda params, **_: hook(params)
+    )
+
+
+def test_a_missing_bucket_is_one_sentence(seaweedfs):
+    message = refusal(Settings(store="s3://no-such-bucket", s3=S3Settings(endpoint_url=seaweedfs)))
+    assert message == "The bucket no-such-bucket does not exist; create it, or correct the store setting."
+
+
+def test_wrong_credentials_are_one_sentence(seaweedfs, monkeypatch):
+    settings = s3_settings(seaweedfs)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    assert refusal(settings).startswith("S3 rejected the AWS credentials; check AWS_ACCESS_KEY_ID")
+
+
+def test_a_server_that_is_down_is_one_sentence():
+    [port] = free_ports(1)
+    message = refusal(Settings(store="s3://bucket", s3=S3Settings(endpoint_url=f"http://127.0.0.1:{port}")))
+    assert message.startswith(f"Could not reach S3 at 127.0.0.1:{port}")
+
+
+def test_a_large_file_moves_by_multipart_copy_before_its_source_goes(seaweedfs, monkeypatch):
+    monkeypatch.setattr(s3, "LARGEST_SINGLE_COPY", 8 * MIB)
+    monkeypatch.setattr(s3, "COPY_PART_BYTES", 5 * MIB)
+    desk, calls = Desk(s3_settings(seaweedfs)), []
+    content = b"sku,note\n" + b"".join(b"K%d,%s\n" % (number, b"x" * 1000) for number in range(11_000))
+    desk.land("crm_orders.csv", content)
+    for operation in ("CopyObject", "UploadPartCopy", "HeadObject", "DeleteObject"):
+        before_each(desk, operation, lambda params, name=operation: calls.append((name, params["Key"])))
+    assert desk.ingest().counts()["passed"] == 1
+    destination = "gate/processed/crm_orders.csv"
+    assert not any(name == "CopyObject" for name, _ in calls)
+    assert calls.count(("UploadPartCopy", destination)) == 3
+    assert ("HeadObject", destination) in calls[
+        calls.index(("UploadPartCopy", destination)) : calls.index(
+            ("DeleteObject", "gate/incoming/crm_orders.csv")
+        )
+    ]
+    assert desk.bytes_at("processed/crm_orders.csv") == content
+
+
+def test_a_server_that_ignores_conditional_deletes_moves_nothing_unless_told_to(moto_s3):
+    settings = s3_settings(moto_s3)
+    desk = Desk(settings)
+    before_each(desk, "DeleteObject", lambda params: params.pop("IfMatch", None) and None)
+    desk.land("crm_orders.csv", "sku,qty\nK1,4\n")
+    with pytest.raises(StoreError, match="ignores conditional deletes"):
+        desk.ingest()
+    assert desk.keys("") == ["incoming/crm_orders.csv"]
+
+    daring = Desk(settings.model_copy(update={"s3": settings.s3.but(accept_delete_race=True)}))
+    before_each(daring, "DeleteObject", lambda params: params.pop("IfMatch", None) and None)
+    assert daring.ingest().counts()["passed"] == 1
+
+
+def test_an_archived_file_keeps_its_profile_and_asks_to_be_restored(moto_s3):
+    desk = Desk(s3_settings(moto_s3))
+    delivery = desk.deliver("crm_orders.csv", "sku,qty\nK1,4\n")
+    desk.store._client.put_object(
+        **desk.store._at(delivery.key), Body=b"sku,qty\nK1,4\n", StorageClass="GLACIER"
+    )
+    desk.workspace.index.refresh()
+    row = find_file(desk.workspace, STEWARD, delivery.id)
+    assert row.archived
+    assert [c.name for c in contents.recorded_findings(desk.workspace, STEWARD, row).profile.columns] == [
+        "sku",
+        "qty",
+    ]
+    with pytest.raises(ArchivedError):
+        contents.preview(desk.workspace, STEWARD, row)
+    [result] = reprocess(desk.workspace, STEWARD, [Target.of(FEED, delivery)]).results
+    assert (result.outcome, result.will_retry) == ("fault", False)
+    assert "needs restoring" in result.message
+    assert desk.clean() == [("K1", 4)]

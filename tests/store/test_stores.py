@@ -1,0 +1,90 @@
+"""One suite for both stores."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from feedgate.store.protocol import SourceChangedError
+
+
+@pytest.fixture
+def store(any_desk):
+    return any_desk.store
+
+
+def test_what_is_written_reads_back_whole_or_in_part(store):
+    store.write("a/b.csv", b"0123456789")
+    store.write("a/empty.csv", b"")
+    assert store.read("a/b.csv").data == b"0123456789"
+    assert store.read("a/b.csv", 4).data == b"0123"
+    assert store.read("a/empty.csv", 4).data == b""
+    with store.fetch("a/b.csv") as path:
+        assert path.read_bytes() == b"0123456789"
+
+
+def test_a_missing_key_is_none_and_can_be_deleted(store):
+    assert (store.read("no/such"), store.stat("no/such"), list(store.list("no/"))) == (None, None, [])
+    store.delete("no/such")
+    with pytest.raises(SourceChangedError), store.fetch("no/such"):
+        pass
+
+
+@pytest.mark.parametrize("name", ["a b+c%20d.csv", "Umsätze 売上.csv", "q?x=1&y#z.csv", "[a]*'\".csv"])
+def test_awkward_names_survive_listing_and_moving(store, name):
+    store.write(f"incoming/{name}", b"x")
+    [listed] = store.list("incoming/")
+    assert listed == store.stat(f"incoming/{name}")
+    store.copy(listed, f"processed/{name}")
+    store.finish_move(listed, f"processed/{name}")
+    assert (list(store.list("incoming/")), store.read(f"processed/{name}").data) == ([], b"x")
+
+
+def test_a_listing_goes_past_one_page_and_into_folders(store):
+    keys = [f"many/{number % 3}/{number}" for number in range(1005)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda key: store.write(key, b""), keys))
+    assert sorted(info.key for info in store.list("many/")) == sorted(keys)
+    assert sorted(store.folders("many/")) == ["0", "1", "2"]
+
+
+def test_swap_writes_only_over_what_the_caller_saw(store):
+    assert store.swap("k", b"one", None)
+    assert not store.swap("k", b"two", None)
+    seen = store.read("k").tag
+    assert store.swap("k", b"three", seen)
+    assert not store.swap("k", b"four", seen)
+    assert store.read("k").data == b"three"
+
+
+def test_of_racing_creators_one_wins(store):
+    with ThreadPoolExecutor(3) as pool:
+        won = list(pool.map(lambda number: store.swap("race", b"%d" % number, None), range(3)))
+    assert won.count(True) == 1
+    assert store.read("race").data == b"%d" % won.index(True)
+
+
+def test_a_copy_never_overwrites(store):
+    store.write("source", b"new")
+    store.write("taken", b"old")
+    assert store.copy(store.stat("source"), "taken") is None
+    assert store.read("taken").data == b"old"
+
+
+def test_a_source_uploaded_again_is_neither_copied_nor_removed(store):
+    store.write("source", b"first")
+    listed = store.stat("source")
+    store.copy(listed, "moved")
+    store.write("source", b"other")
+    with pytest.raises(SourceChangedError):
+        store.copy(listed, "second")
+    store.finish_move(listed, "moved")
+    assert [store.read(key) and store.read(key).data for key in ("source", "moved", "second")] == [
+        b"other",
+        b"first",
+        None,
+    ]
+
+
+def test_the_server_passes_the_probe_and_nothing_is_left(store):
+    store.check_safe_moves()
+    assert list(store.list("")) == []
