@@ -17,6 +17,7 @@ class Column(Record):
     name: str
     aliases: tuple[str, ...] = ()
     type: ColumnType = "unknown"
+    zoned: bool | None = None  # Whether its timestamps have offsets. None until a file shows it.
     required: bool = True  # The file must have the column; its cells may still be empty.
     required_from: date | None = None  # Files for earlier days may lack it.
     sensitive: bool = False

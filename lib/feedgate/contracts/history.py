@@ -1,0 +1,113 @@
+"""Two versions of one contract: what differs, and how to keep both people's edits."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, is_dataclass, replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from feedgate.contracts.diff import type_words
+from feedgate.contracts.model import Column, Contract
+from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS
+from feedgate.core.words import counted, listed
+
+_LABELS = {
+    "on_new_column": "a new column",
+    "on_wider_type": "a wider type",
+    "on_empty_file": "an empty file",
+    "on_resend": "a re-send",
+    "wait_behind_failed": "later files wait behind a failed one",
+    "patterns": "file patterns",
+    "null_words": "words for no value",
+    "semantic_type": "meaning",
+}
+
+
+def describe_edit(old: Contract | None, new: Contract) -> tuple[str, ...]:
+    """One short sentence for each difference."""
+    if old is None or not old.columns:
+        settings = _differences(old or Contract(feed=new.feed), new)
+        return (f"Drafted with {counted(len(new.columns), 'column')}", *map(_sentence, settings))
+    before = {column.key: column for column in old.columns}
+    lines: list[str] = []
+    for column in new.columns:
+        if was := before.pop(column.key, None):
+            lines += _column_edits(was, column)
+        else:
+            lines.append(f"Added {column.name} ({type_words(column)})")
+    lines += [f"Removed {column.name}" for column in before.values()]
+    return (*lines, *map(_sentence, _differences(old, new)))
+
+
+def merge(base: Contract, mine: Contract, theirs: Contract) -> Contract:
+    """My edits of `base`, made on top of theirs. Where we both changed a field, mine stands."""
+    before, edited = ({column.key: column for column in c.columns} for c in (base, mine))
+    columns = [
+        _merged(before[c.key], edited[c.key], c) if c.key in before else edited.get(c.key, c)
+        for c in theirs.columns
+        if c.key in edited or c.key not in before
+    ]
+    present = {column.key for column in columns}
+    columns += [c for c in mine.columns if c.key not in present and c != before.get(c.key)]
+    merged: Contract = _merged(base, mine, theirs)
+    return merged.but(columns=tuple(columns), version=theirs.version)
+
+
+def _fields(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, BaseModel):
+        return dict(value)
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else None
+
+
+def _merged(base: Any, mine: Any, theirs: Any) -> Any:
+    if mine == base:
+        return theirs
+    if (fields := _fields(mine)) is None:
+        return mine
+    values = {name: _merged(getattr(base, name), fields[name], getattr(theirs, name)) for name in fields}
+    return theirs.model_copy(update=values) if isinstance(theirs, BaseModel) else replace(theirs, **values)
+
+
+def _column_edits(old: Column, new: Column) -> Iterator[str]:
+    if old.name != new.name:
+        yield f"Renamed {old.name} to {new.name}"
+    elif old.aliases != new.aliases:
+        yield f"{new.name} is also called: {_in_words(new.aliases)}"
+    if type_words(old) != type_words(new):
+        yield f"{new.name} changed from {type_words(old)} to {type_words(new)}"
+    if old.required != new.required:
+        yield f"{new.name} is now {'required' if new.required else 'optional'}"
+    elif old.required_from != new.required_from:
+        yield f"{new.name} is required from {new.required_from or 'the first file'}"
+    if old.sensitive != new.sensitive:
+        yield f"{new.name} is {'now' if new.sensitive else 'no longer'} sensitive"
+    said = ("name", "aliases", "type", "zoned", "required", "required_from", "sensitive")
+    for label, value in _differences(old, new, said):
+        yield f"{new.name}, {label}: {value}"
+
+
+def _differences(
+    old: Any, new: Any, skip: tuple[str, ...] = ("version", "columns")
+) -> Iterator[tuple[str, str]]:
+    for name, value in (_fields(new) or {}).items():
+        if name in skip or value == getattr(old, name):
+            continue
+        if _fields(value) is None:
+            yield _LABELS.get(name, name.replace("_", " ")), _in_words(value, name)
+        else:
+            yield from _differences(getattr(old, name), value)
+
+
+def _sentence(difference: tuple[str, str]) -> str:
+    label, value = difference
+    return f"{label[0].upper()}{label[1:]}: {value}"
+
+
+def _in_words(value: Any, field: str = "") -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not value:
+        return "none"
+    if field in ("date_order", "decimal_mark"):
+        return ORDER_WORDS[value] if field == "date_order" else MARK_WORDS[value]
+    return listed(value, 8) if isinstance(value, tuple) else str(value)

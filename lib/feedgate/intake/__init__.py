@@ -1,0 +1,1 @@
+"""One delivery, from its listing to its move."""

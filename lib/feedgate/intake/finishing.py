@@ -1,0 +1,146 @@
+"""Makes the store match what the log has committed. Every step is safe to repeat, by anyone."""
+
+import filecmp
+import tempfile
+import uuid
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from feedgate.intake import clean
+from feedgate.intake.batch import REQUEST_THREADS
+from feedgate.intake.destinations import free_key
+from feedgate.intake.schemas import publish_schema
+from feedgate.intake.workspace import Workspace
+from feedgate.ledger.events import Done, Event, Relocated
+from feedgate.ledger.records import Author, Delivery, Move
+from feedgate.ledger.routes import publish_routes
+from feedgate.ledger.state import FeedState
+from feedgate.store import layout
+from feedgate.store.protocol import SourceChangedError
+
+MARKER_SUFFIX = ".decision"
+
+
+def commit_decision(
+    workspace: Workspace, feed: str, by: Author, decide: Callable[[FeedState], Sequence[Event]]
+) -> FeedState:
+    """Commit a person's decision and carry it out. It waits for no lease, so a huge file cannot delay it."""
+    if not decide(state := workspace.ledger.state(feed)):  # A refusal should leave nothing behind.
+        return state
+    # If this process dies after the commit, the marker brings a worker to finish.
+    marker = f"{layout.WORK}{feed}/{uuid.uuid4().hex}{MARKER_SUFFIX}"
+    workspace.store.write(marker, b"")
+    state = workspace.ledger.commit(feed, by, decide)
+    mine = [number for number, work in state.open.items() if not work.moves]
+    state = finish(workspace, state, by, mine)
+    workspace.store.delete(marker)
+    return state
+
+
+def finish(
+    workspace: Workspace,
+    state: FeedState,
+    by: Author,
+    entries: Collection[int],
+    clean_files: Mapping[str, Path] | None = None,
+) -> FeedState:
+    """Carry out those open entries, and checkpoint. `clean_files` saves reading their files again."""
+    if entries:
+        works = [state.open[number] for number in entries]
+        moves = {delivery_id: move for work in works for delivery_id, move in work.moves.items()}
+        touched = {delivery_id for work in works for delivery_id in work.deliveries}
+
+        def settle(delivery_id: str) -> None:
+            # The clean file goes first: a file seen in processed/ has its rows in clean/.
+            if delivery_id in touched:
+                _settle_clean_file(workspace, state, delivery_id, (clean_files or {}).get(delivery_id))
+            if delivery_id in moves:
+                _move(workspace, state, by, delivery_id, moves[delivery_id])
+
+        with ThreadPoolExecutor(REQUEST_THREADS) as pool:
+            contract_changed = any(work.contract_changed for work in works)
+            if touched or contract_changed:
+                publish_schema(workspace, state)
+            if contract_changed and any(version.contract.patterns for version in state.versions):
+                publish_routes(workspace.store, state.contract)
+            list(pool.map(settle, {*touched, *moves}))
+            state = _append_done(workspace, state, by, entries, touched)
+            list(pool.map(workspace.store.delete, [move.work_copy.key for move in moves.values()]))
+    workspace.ledger.checkpoint(state)
+    return state
+
+
+def _append_done(
+    workspace: Workspace, state: FeedState, by: Author, entries: Collection[int], touched: set[str]
+) -> FeedState:
+    done = Done(entries=tuple(entries))
+    while not (finished := workspace.ledger.append(state, by.but(at=workspace.now()), [done])):
+        before, state = state, workspace.ledger.state(state.feed)
+        # A clean file written late must not undo a withdrawal, or a newer reading, that came meanwhile.
+        for delivery_id in touched:
+            if _clean_file_of(before.deliveries[delivery_id]) != _clean_file_of(
+                state.deliveries[delivery_id]
+            ):
+                _settle_clean_file(workspace, state, delivery_id, None)
+    return finished
+
+
+def _clean_file_of(delivery: Delivery) -> int | None:
+    return delivery.last.entry if delivery.is_live else None
+
+
+def _settle_clean_file(workspace: Workspace, state: FeedState, delivery_id: str, ready: Path | None) -> None:
+    delivery, key = state.deliveries[delivery_id], layout.clean_key(state.feed, delivery_id)
+    if not delivery.is_live:
+        workspace.store.delete(key)
+    elif ready:
+        workspace.store.write(key, ready)
+    else:
+        move = (
+            state.open[delivery.last.entry].moves.get(delivery_id)
+            if delivery.last.entry in state.open
+            else None
+        )
+        source = move.work_copy.key if move and workspace.store.stat(move.work_copy.key) else delivery.key
+        contract = state.version(delivery.last.contract_version or 1).contract
+        with tempfile.TemporaryDirectory(prefix="feedgate-") as scratch:
+            with clean.read_stored(workspace, contract, source) as reading:
+                written = clean.write_clean(reading, contract, Path(scratch, "clean.parquet"))
+            workspace.store.write(key, written)
+
+
+def _move(workspace: Workspace, state: FeedState, by: Author, delivery_id: str, move: Move) -> None:
+    store, destination = workspace.store, state.deliveries[delivery_id].key
+    if destination == move.source.key:
+        return
+    try:
+        while not (
+            store.copy(move.work_copy, destination) or _same_bytes(workspace, move.work_copy.key, destination)
+        ):
+            destination = _relocate(workspace, state.feed, by, delivery_id, destination)
+    except SourceChangedError:
+        # Work copies are dropped only after `done`, so another worker should have finished this entry.
+        if any(
+            work.moves.get(delivery_id) == move for work in workspace.ledger.state(state.feed).open.values()
+        ):
+            raise
+        return
+    store.finish_move(move.source, destination)
+
+
+def _same_bytes(workspace: Workspace, first: str, second: str) -> bool:
+    if (info := workspace.store.stat(second)) is None or info.unreadable:
+        return False
+    with workspace.store.fetch(first) as one, workspace.store.fetch(second) as other:
+        return filecmp.cmp(one, other, shallow=False)
+
+
+def _relocate(workspace: Workspace, feed: str, by: Author, delivery_id: str, taken: str) -> str:
+    def decide(state: FeedState) -> list[Event]:
+        if state.deliveries[delivery_id].key != taken:
+            return []
+        recorded = {delivery.key for delivery in state.deliveries.values()}
+        return [Relocated(id=delivery_id, key=free_key(workspace.store, taken, recorded))]
+
+    return workspace.ledger.commit(feed, by, decide).deliveries[delivery_id].key

@@ -1,0 +1,146 @@
+"""Decides on one file, given its feed's state. The pipeline and the previews of a decision share it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from feedgate.contracts.checking import AMBIGUITIES, HELD_BY_POLICY, SCHEMA_BREAKS, SCHEMA_QUESTIONS, check
+from feedgate.contracts.evolving import Timing
+from feedgate.core.problems import Problem
+from feedgate.core.words import counted
+from feedgate.ledger.events import ContractChanged, Event, Judged
+from feedgate.ledger.records import Arrival, Cause, Delivery
+from feedgate.ledger.state import FeedState
+from feedgate.reading.profile import Profile
+from feedgate.store.layout import path_of
+
+# Failures that say nothing is wrong with the file's form, so a steward may let it through.
+WAIVABLE = ("empty_delivery", "snapshot_shrank")
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    arrival: Arrival
+    key: str
+    size: int
+    sha256: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    judged: Judged  # Its key is still the candidate's.
+    contract_change: ContractChanged | None = None
+
+    @property
+    def events(self) -> list[Event]:
+        return [self.contract_change, self.judged] if self.contract_change else [self.judged]
+
+
+def timing_of(state: FeedState, arrival: Arrival) -> Timing:
+    """A held file whose schema was accepted counts as passed: the contract already follows it."""
+    brought = (state.deliveries.get(version.delivery_id or "") for version in state.versions)
+    known = (state.latest(), *(delivery for delivery in brought if delivery and delivery.is_held))
+    return Timing(arrival.data_date, all(d.arrival.age_order <= arrival.age_order for d in known if d))
+
+
+def decide(
+    state: FeedState, file: Candidate, read: Callable[[], Profile], example: Callable[[], Profile | None]
+) -> Verdict:
+    """`read` is not called for a duplicate. `example` gives the profile of the latest file that passed."""
+    arrival, contract = file.arrival, state.contract
+    before = state.deliveries.get(arrival.id)
+    # A passed file that is read again keeps its place among the others.
+    others = [] if before and before.is_live else state.live()
+    judged = Judged(arrival=arrival, key=file.key, size=file.size, sha256=file.sha256, outcome="failed")
+    judged = judged.but(contract_version=contract.version or None)
+    if original := _original_of(file, others, contract.policy.files_are == "snapshots"):
+        return Verdict(judged.but(outcome="duplicate", duplicate_of=original.id))
+
+    profile = read()
+    checked = check(contract, profile, timing_of(state, arrival), example)
+    rivals = [other for other in others if other.arrival.covers_same_as(arrival)]
+    answer = (before.answer if before else None) or _standing_answer(state, arrival, rivals)
+    problems = list(checked.problems)
+    if before and before.sha256 not in (None, file.sha256):
+        problems.append(Problem("changed_in_place", "notice", "The file was edited after its last attempt."))
+    if not profile.errors and contract.policy.files_are == "snapshots":
+        problems += _shrinkage(arrival, profile, others)
+    if before:
+        problems = [replace(p, severity="warning") if p.code in before.waived else p for p in problems]
+    if rivals and answer is None and not _cause_of(problems):
+        problems.append(_resend(rivals))
+    judged = judged.but(profile=profile, problems=tuple(problems), cause=_cause_of(problems))
+    if judged.cause:
+        return Verdict(judged)
+
+    replaces = tuple(rival.id for rival in rivals) if answer == "replace" else ()
+    judged = judged.but(outcome="passed", replaces=replaces, corrects=_corrected(state, arrival))
+    if checked.contract == contract:
+        return Verdict(judged)
+    grown = checked.contract.but(version=contract.version + 1)
+    reason = "A compatible change" if contract.columns else "Drafted from the first good file"
+    change = ContractChanged(contract=grown, reason=reason, delivery_id=arrival.id)
+    return Verdict(judged.but(contract_version=grown.version), change)
+
+
+def _original_of(file: Candidate, others: Sequence[Delivery], are_snapshots: bool) -> Delivery | None:
+    same = [other for other in others if other.sha256 == file.sha256]
+    if same and are_snapshots:  # A table can go back to what it was, and that is news.
+        previous = _previous(file.arrival, others)
+        same = [other for other in same if other is previous or other.arrival.covers_same_as(file.arrival)]
+    return same[0] if same else None
+
+
+def _previous(arrival: Arrival, others: Sequence[Delivery]) -> Delivery | None:
+    earlier = (other for other in others if other.arrival.age_order < arrival.age_order)
+    return max(earlier, key=lambda other: other.arrival.age_order, default=None)
+
+
+def _standing_answer(state: FeedState, arrival: Arrival, rivals: Sequence[Delivery]) -> str | None:
+    answer = state.contract.policy.on_resend
+    is_stale = any(rival.arrival.arrived_at > arrival.arrived_at for rival in rivals)
+    # A file released late must not replace its own correction unasked.
+    return None if answer == "ask" or (answer == "replace" and is_stale) else answer
+
+
+def _corrected(state: FeedState, arrival: Arrival) -> tuple[str, ...]:
+    return tuple(
+        other.id
+        for other in state.deliveries.values()
+        if other.arrival.covers_same_as(arrival)
+        and other.is_held
+        and other.id != arrival.id
+        and other.arrival.arrived_at <= arrival.arrived_at
+        # Nothing is wrong with a file that only waits for "replace or add?", so nothing corrects it.
+        and not (other.last.cause and other.last.cause.code == "resend")
+    )
+
+
+def _shrinkage(arrival: Arrival, profile: Profile, others: Sequence[Delivery]) -> Iterator[Problem]:
+    previous = _previous(arrival, others)
+    if previous and 0 < profile.row_count < previous.row_count / 2:
+        message = (
+            f"This snapshot has {counted(profile.row_count, 'row')}, under half of the {previous.row_count:,} "
+            "in the last one, so part of it may be missing. Ask for it again, or let it through."
+        )
+        yield Problem("snapshot_shrank", "error", message)
+
+
+def _resend(rivals: Sequence[Delivery]) -> Problem:
+    message = (
+        f"{path_of(rivals[-1].key)} has already passed for {rivals[-1].arrival.period}, with other content. "
+        "Taking both could count rows twice: replace or add?"
+    )
+    return Problem("resend", "error", message, choices=("replace", "add"))
+
+
+def _cause_of(problems: Sequence[Problem]) -> Cause | None:
+    errors = [problem for problem in problems if problem.severity == "error"]
+    if not errors:
+        return None
+    others = [error for error in errors if error.code not in SCHEMA_QUESTIONS]
+    if others and (others[0].code not in WAIVABLE or len(others) == len(errors)):
+        return Cause(code=others[0].code)
+    # A change of columns goes first: accepting it can settle a renamed column's ambiguity too.
+    code = min((error.code for error in errors if error not in others), key=SCHEMA_QUESTIONS.index)
+    family = next(family for family in (SCHEMA_BREAKS, HELD_BY_POLICY, AMBIGUITIES) if code in family)
+    return Cause(code=code, columns=tuple(sorted({e.column or "" for e in errors if e.code in family})))

@@ -1,0 +1,86 @@
+"""One row for each file, whether or not the ledger has a record of it."""
+
+from datetime import date, datetime
+from typing import Literal, NamedTuple
+
+from feedgate.core.feed_names import read_path
+from feedgate.ledger.identity import delivery_id, why_not_taken
+from feedgate.ledger.records import Delivery, Outcome, Standing
+from feedgate.ledger.routes import Routes
+from feedgate.store import layout
+from feedgate.store.protocol import ObjectInfo
+
+# `unrecorded` is a file that another tool put in processed/ or failed/.
+Status = Outcome | Standing | Literal["waiting", "not_taken", "unrecorded"]
+
+# Times are kept as seconds, since DuckDB needs an extension to work with zones.
+TABLE = """
+    id VARCHAR, feed VARCHAR, key VARCHAR, place VARCHAR, status VARCHAR, size BIGINT, arrived_at DOUBLE,
+    data_date DATE, attempts INTEGER, judged_at DOUBLE, passed_at DOUBLE, row_count BIGINT, cause VARCHAR,
+    cause_columns VARCHAR, message VARCHAR, standing_since DOUBLE, archived BOOLEAN, gone BOOLEAN
+"""
+
+
+class FileRow(NamedTuple):
+    id: str
+    feed: str
+    key: str
+    place: str
+    status: Status
+    size: int
+    arrived_at: float
+    data_date: date | None
+    attempts: int = 0
+    judged_at: float | None = None  # Its first verdict.
+    passed_at: float | None = None
+    row_count: int | None = None
+    cause: str | None = None
+    cause_columns: str = ""  # Joined by NULs, since a name can hold anything else.
+    message: str = ""
+    standing_since: float | None = None
+    archived: bool = False
+    gone: bool = False
+
+
+def row_of_delivery(feed: str, delivery: Delivery) -> FileRow:
+    cause = delivery.last.cause
+    passed = next((attempt for attempt in delivery.attempts if attempt.outcome == "passed"), None)
+    return FileRow(
+        delivery.id,
+        feed,
+        delivery.key,
+        delivery.key.partition("/")[0],
+        delivery.status,
+        delivery.size,
+        delivery.arrival.arrived_at.timestamp(),
+        delivery.arrival.data_date,
+        len(delivery.attempts),
+        delivery.attempts[0].by.at.timestamp(),
+        _seconds(passed.by.at if passed else None),
+        delivery.row_count,
+        cause.code if cause else None,
+        "\0".join(cause.columns) if cause else "",
+        next((p.message for p in delivery.problems if cause and p.code == cause.code), ""),
+        _seconds(delivery.standing_since),
+    )
+
+
+def row_of_object(info: ObjectInfo, routes: Routes) -> FileRow:
+    place = info.key.partition("/")[0]
+    refusal = why_not_taken(info)
+    return FileRow(
+        delivery_id(info),
+        "" if refusal else routes.feed_of(info.key),
+        info.key,
+        place,
+        "not_taken" if refusal else "waiting" if place == "incoming" else "unrecorded",
+        info.size,
+        info.modified.timestamp(),
+        read_path(layout.path_of(info.key)).day,
+        message=refusal or "",
+        archived=info.archived,
+    )
+
+
+def _seconds(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None

@@ -1,0 +1,181 @@
+"""A table of every file, in memory, so that no page has to list a prefix or read a record for each file."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import RLock
+from typing import Any
+
+import pyarrow as pa
+
+from feedgate.core.database import connect_offline
+from feedgate.core.feed_names import is_passed_over
+from feedgate.ledger.file_rows import TABLE, FileRow, row_of_delivery, row_of_object
+from feedgate.ledger.format import LedgerError
+from feedgate.ledger.identity import delivery_id
+from feedgate.ledger.log import Ledger
+from feedgate.ledger.records import Delivery
+from feedgate.ledger.routes import Routes, read_routes
+from feedgate.ledger.state import FeedState
+from feedgate.store import layout
+from feedgate.store.protocol import ObjectInfo
+
+_REQUEST_THREADS = 16
+
+
+class Index:
+    """The table `files`, as in `file_rows`. Safe to share between threads."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._store = ledger, ledger.store
+        self._database = connect_offline()
+        self._database.execute(f"CREATE TABLE files ({TABLE})")
+        self._lock = RLock()
+        self._states: dict[str, FeedState] = {}
+        self._head_versions: dict[str, str] = {}
+        self._recorded: dict[str, str] = {}  # The key of each delivery, by id.
+        self._unrecorded: dict[layout.Place, dict[str, ObjectInfo]] = {place: {} for place in layout.PLACES}
+        self._routes = Routes()
+        self.listed: set[layout.Place] = set()
+        self.unreadable: dict[str, str] = {}  # Feeds whose log cannot be read, with the reason.
+
+    def refresh(self) -> None:
+        """Everything, now."""
+        self.refresh_feeds()
+        self.probe_logs(self._ledger.feeds())
+        for place in layout.PLACES:
+            self.refresh_place(place)
+
+    def refresh_feeds(self) -> None:
+        """Reads on in the feeds whose checkpoint has changed."""
+        heads = {info.key.removeprefix(layout.HEADS): info.version for info in self._store.list(layout.HEADS)}
+        self.probe_logs(f for f in heads if not f.startswith(".") and heads[f] != self._head_versions.get(f))
+        self._head_versions = heads
+
+    def probe_logs(self, feeds: Iterable[str]) -> None:
+        def read_on(feed: str) -> None:
+            try:
+                self._ledger.state(feed)
+                self.unreadable.pop(feed, None)
+            except LedgerError as error:  # One damaged log should not hide the other feeds.
+                self.unreadable[feed] = str(error)
+
+        with ThreadPoolExecutor(_REQUEST_THREADS) as pool:
+            list(pool.map(read_on, feeds))
+        self._take_in_states()
+
+    def refresh_place(self, place: layout.Place) -> None:
+        with self._lock:
+            self._take_in_states()
+            before, moving = self._recorded.copy(), _moving(self._states.values())
+        listed = self._store.list(f"{place}/")
+        found = {info.key: info for info in listed if not is_passed_over(layout.path_of(info.key))}
+        routes = read_routes(self._store) if found else self._routes
+        with self._lock:
+            self._take_in_states()
+            # A file that moved during the listing may or may not be in it, so only those at rest can be gone.
+            at_rest = {
+                i: key for i, key in before.items() if self._recorded.get(i) == key and i not in moving
+            }
+            gone = [i for i, key in at_rest.items() if key.startswith(place) and key not in found]
+            self._mark("gone", place, gone)
+            self._mark(
+                "archived", place, [i for i, key in at_rest.items() if key in found and found[key].archived]
+            )
+            recorded = {*before.values(), *self._recorded.values(), *self._moving_sources()}
+            strangers = {key: info for key, info in found.items() if key not in recorded}
+            self._replace_unrecorded(place, strangers, routes)
+            self.listed.add(place)
+
+    def states(self) -> dict[str, FeedState]:
+        with self._lock:
+            self._take_in_states()
+            return {feed: state for feed, state in sorted(self._states.items()) if state.number}
+
+    def listed_object(self, key: str) -> ObjectInfo | None:
+        """As last listed, for a file that has no record."""
+        return next((found[key] for found in self._unrecorded.values() if key in found), None)
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        with self._lock:
+            self._take_in_states()  # So that a page sees at once what its own process has just committed.
+            return self._database.execute(sql, parameters).fetchall()
+
+    def rows(self, where: str, parameters: Sequence[object] = ()) -> list[FileRow]:
+        return [FileRow(*row) for row in self.query(f"SELECT * FROM files WHERE {where}", parameters)]
+
+    def _take_in_states(self) -> None:
+        with self._lock:
+            changed: list[tuple[str, Delivery]] = []
+            for feed, state in self._ledger.known_states().items():
+                if (known := self._states.get(feed)) is not state:
+                    earlier = known.deliveries if known else {}
+                    changed += [(feed, d) for d in state.deliveries.values() if earlier.get(d.id) is not d]
+                    self._states[feed] = state
+            if changed:
+                self._replace_deliveries(changed)
+
+    def _replace_deliveries(self, changed: list[tuple[str, Delivery]]) -> None:
+        rows = {d.id: row_of_delivery(feed, d) for feed, d in changed if d.standing != "reassigned"}
+        for feed, delivery in changed:
+            if delivery.standing == "reassigned" and delivery.id not in rows:
+                # Until its new feed has judged it, it has no record.
+                self._database.execute("DELETE FROM files WHERE id = ? AND feed = ?", [delivery.id, feed])
+                if not self._database.execute("SELECT 1 FROM files WHERE id = ?", [delivery.id]).fetchall():
+                    self._recorded.pop(delivery.id, None)
+        self._recorded |= {row.id: row.key for row in rows.values()}
+        for row in rows.values():
+            for unrecorded in self._unrecorded.values():
+                unrecorded.pop(row.key, None)
+        self._insert([*rows.values()])
+
+    def _replace_unrecorded(self, place: layout.Place, found: dict[str, ObjectInfo], routes: Routes) -> None:
+        before = self._unrecorded[place]
+        kept = (
+            {key for key, info in before.items() if found.get(key) == info} if routes == self._routes else ()
+        )
+        if left := [key for key in before if key not in kept]:
+            self._run_with("DELETE FROM files WHERE attempts = 0 AND key IN (FROM given)", key=left)
+        fresh = (
+            info for key, info in found.items() if key not in kept and delivery_id(info) not in self._recorded
+        )
+        self._insert([row_of_object(info, routes) for info in fresh])
+        self._unrecorded[place] = found
+        if routes != self._routes:
+            self._routes = routes
+            for other in set(layout.PLACES) - {place}:  # Their files may belong to other feeds now.
+                infos = self._unrecorded[other].values()
+                self._insert(
+                    [row_of_object(i, routes) for i in infos if delivery_id(i) not in self._recorded]
+                )
+
+    def _moving_sources(self) -> list[str]:
+        works = (work for state in self._states.values() for work in state.open.values())
+        return [move.source.key for work in works for move in work.moves.values()]
+
+    def _insert(self, rows: Sequence[FileRow]) -> None:
+        if rows:
+            self._run_with(
+                "DELETE FROM files WHERE id IN (SELECT id FROM given) "
+                "OR attempts = 0 AND key IN (SELECT key FROM given); INSERT INTO files FROM given",
+                **dict(zip(FileRow._fields, zip(*rows, strict=True), strict=True)),
+            )
+
+    def _mark(self, flag: str, place: str, ids: list[str]) -> None:
+        self._database.execute(
+            f"UPDATE files SET {flag} = false WHERE {flag} AND attempts > 0 AND place = ?", [place]
+        )
+        if ids:
+            self._run_with(f"UPDATE files SET {flag} = true WHERE id IN (FROM given)", id=ids)
+
+    def _run_with(self, sql: str, **columns: Sequence[object]) -> None:
+        self._database.register(
+            "given", pa.table({name: pa.array(values) for name, values in columns.items()})
+        )
+        try:
+            self._database.execute(sql)
+        finally:
+            self._database.unregister("given")
+
+
+def _moving(states: Iterable[FeedState]) -> set[str]:
+    return {moved for state in states for work in state.open.values() for moved in work.moves}

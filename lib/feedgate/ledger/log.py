@@ -1,0 +1,127 @@
+"""The feeds' logs. Creating a log's next entry is the only commit."""
+
+import gzip
+import uuid
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from threading import Lock
+
+from pydantic import ValidationError
+
+from feedgate.core.errors import NotFoundError
+from feedgate.ledger.events import Entry, Event, Judged
+from feedgate.ledger.format import LedgerError, read_label, write_label
+from feedgate.ledger.records import Attempt, Author, Delivery
+from feedgate.ledger.state import FeedState
+from feedgate.reading.profile import Profile
+from feedgate.store import layout
+from feedgate.store.protocol import Store
+
+_CACHED_ENTRIES = 512
+
+
+class Ledger:
+    """Safe to share between threads. It remembers each feed's state, and reads on from there."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.label = read_label(store)
+        self._states: dict[str, FeedState] = {}
+        self._remembering = Lock()
+        self.entry = lru_cache(_CACHED_ENTRIES)(self._entry)  # Entries never change.
+
+    def feeds(self) -> list[str]:
+        return sorted(self.store.folders(layout.LOGS))
+
+    def state(self, feed: str) -> FeedState:
+        """The feed as it stands in the store now."""
+        state = known = self._states.get(feed) or self._read_checkpoint(feed)
+        while entry := self._read_entry(feed, state.number + 1):
+            state = _folded(state.fork() if state is known else state, entry)
+        return self._remember(state)
+
+    def known_state(self, feed: str) -> FeedState:
+        """The feed as this process last saw it, without a request where there has been one."""
+        return self._states.get(feed) or self.state(feed)
+
+    def known_states(self) -> dict[str, FeedState]:
+        return self._states.copy()
+
+    def append(self, after: FeedState, by: Author, events: Sequence[Event]) -> FeedState | None:
+        """Commit what was decided on `after`. None if another entry came first: read on and decide again."""
+        if self.label is None:
+            write_label(self.store)
+            self.label = read_label(self.store)
+        entry = Entry(number=after.number + 1, nonce=uuid.uuid4().hex, by=by, events=tuple(events))
+        state = _folded(after.fork(), entry)  # First, so that an entry that cannot be folded is never stored.
+        key = layout.entry_key(after.feed, entry.number)
+        if not self.store.swap(key, entry.model_dump_json().encode(), None):
+            stored = self._read_entry(after.feed, entry.number)
+            if stored is None or stored.nonce != entry.nonce:
+                return None
+        self._remember(state)
+        return state
+
+    def commit(self, feed: str, by: Author, decide: Callable[[FeedState], Sequence[Event]]) -> FeedState:
+        """Decide and append, again after each conflict. Deciding on no events writes nothing."""
+        while True:
+            state = self.state(feed)
+            if not (events := decide(state)):
+                return state
+            if committed := self.append(state, by, events):
+                return committed
+
+    def checkpoint(self, state: FeedState) -> None:
+        """Saves readers the log up to here, and tells dashboards that the feed has changed."""
+        data = gzip.compress(state.model_dump_json().encode(), compresslevel=1, mtime=0)
+        self.store.write(layout.HEADS + state.feed, data)
+
+    def verdict(self, feed: str, delivery: Delivery, attempt: Attempt | None = None) -> Judged:
+        """The whole record of an attempt: by default the last."""
+        entry = self.entry(feed, (attempt or delivery.last).entry)
+        return next(e for e in entry.events if isinstance(e, Judged) and e.arrival.id == delivery.id)
+
+    def profile(self, state: FeedState, delivery: Delivery) -> Profile | None:
+        """A duplicate has its original's."""
+        if delivery.duplicate_of:
+            delivery = state.delivery(delivery.duplicate_of)
+        return self.verdict(state.feed, delivery).profile
+
+    def _entry(self, feed: str, number: int) -> Entry:
+        if (entry := self._read_entry(feed, number)) is None:
+            raise NotFoundError(f"The log of {feed} has lost entry {number}; restore it from a backup.")
+        return entry
+
+    def _read_entry(self, feed: str, number: int) -> Entry | None:
+        key = layout.entry_key(feed, number)
+        if (blob := self.store.read(key)) is None:
+            return None
+        try:
+            return Entry.model_validate_json(blob.data)
+        except ValidationError:
+            raise LedgerError(
+                f"{self.store.url(key)} is damaged or was written by a later Feedgate. "
+                "Upgrade, or restore it from a backup."
+            ) from None
+
+    def _read_checkpoint(self, feed: str) -> FeedState:
+        if blob := self.store.read(layout.HEADS + feed):
+            with suppress(ValidationError, OSError, EOFError, zlib.error):  # The log can rebuild it.
+                return FeedState.model_validate_json(gzip.decompress(blob.data))
+        return FeedState(feed=feed)
+
+    def _remember(self, state: FeedState) -> FeedState:
+        with self._remembering:
+            known = self._states.get(state.feed)
+            if known is None or known.number < state.number:
+                self._states[state.feed] = known = state
+            return known
+
+
+def _folded(state: FeedState, entry: Entry) -> FeedState:
+    for event in entry.events:
+        state.apply(event, entry.by, entry.number)
+    state.number = entry.number
+    return state

@@ -1,0 +1,151 @@
+"""What the ledger knows about deliveries and contracts. These are stored: a new field needs a default."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from feedgate.contracts.model import Contract
+from feedgate.core.problems import Problem
+from feedgate.core.record import Record
+from feedgate.store.layout import Place, place_of
+from feedgate.store.protocol import ObjectInfo
+
+Outcome = Literal["passed", "duplicate", "failed"]
+# What became of a delivery after its verdict.
+Standing = Literal["waiting_on_partner", "dismissed", "corrected", "withdrawn", "replaced", "reassigned"]
+DecisionKind = Literal[
+    "rejected",
+    "dismissed",
+    "reopened",
+    "commented",
+    "withdrawn",
+    "restored",
+    "replace",
+    "add",
+    "waived",
+    "reassigned",
+    "retried",
+    "uploaded",
+    "downloaded",
+    "revealed",
+]
+
+
+class Author(Record):
+    actor: str
+    at: datetime
+    run: str | None = None  # The Airflow run, or in-process job, that did it.
+
+
+class Cause(Record):
+    """Failed files of one feed with the same cause have the same remedy."""
+
+    code: str
+    columns: tuple[str, ...] = ()
+
+
+class Arrival(Record):
+    """A delivery, as it came."""
+
+    id: str
+    origin: str  # The key under which it was first seen.
+    arrived_at: datetime
+    data_date: date
+    period: str | None = None  # The date in its path, if it has one.
+    sequence: tuple[int, ...] = ()
+
+    @property
+    def age_order(self) -> tuple[date, tuple[int, ...], datetime, str]:
+        return self.data_date, self.sequence, self.arrived_at, self.origin
+
+    def covers_same_as(self, other: "Arrival") -> bool:
+        """Whether both are for the same date, time and sequence number."""
+        return self.period is not None and (self.period, self.sequence) == (other.period, other.sequence)
+
+
+class Attempt(Record):
+    entry: int  # The log entry that has its profile and all of its problems.
+    by: Author
+    outcome: Outcome
+    seconds: float
+    cause: Cause | None = None
+    contract_version: int | None = None
+
+
+class Delivery(Record):
+    arrival: Arrival
+    key: str  # Where it lies now.
+    size: int
+    sha256: str | None  # None for a file refused unread.
+    row_count: int
+    attempts: tuple[Attempt, ...]
+    problems: tuple[Problem, ...] = ()  # The first few of the last attempt, without cells.
+    duplicate_of: str | None = None
+    standing: Standing | None = None
+    standing_since: datetime | None = None
+    successor: str | None = None  # The delivery that corrected or replaced it, or the feed that took it.
+    answer: Literal["replace", "add"] | None = None
+    waived: tuple[str, ...] = ()  # Codes that a steward let it through in spite of.
+
+    @property
+    def id(self) -> str:
+        return self.arrival.id
+
+    @property
+    def last(self) -> Attempt:
+        return self.attempts[-1]
+
+    @property
+    def place(self) -> Place | None:
+        return place_of(self.key)
+
+    @property
+    def status(self) -> Outcome | Standing:
+        return self.standing or self.last.outcome
+
+    @property
+    def is_live(self) -> bool:
+        """Its rows are in `clean/`."""
+        return self.last.outcome == "passed" and self.standing is None
+
+    @property
+    def is_held(self) -> bool:
+        """It failed, and no one has closed it."""
+        return self.last.outcome == "failed" and self.standing in (None, "waiting_on_partner")
+
+
+class Decision(Record):
+    kind: DecisionKind
+    ids: tuple[str, ...]
+    by: Author
+    reason: str = ""
+    detail: str = ""
+
+
+class Version(Record):
+    contract: Contract
+    by: Author
+    reason: str = ""
+    delivery_id: str | None = None  # The file that brought it.
+
+
+class Fault(Record):
+    """A fault of ours or an outage. Its file stays where it is."""
+
+    key: str
+    message: str
+    at: datetime
+    count: int = 1
+    retry_at: datetime | None = None  # None: set apart until a person asks for another try.
+
+
+class Move(Record):
+    source: ObjectInfo
+    work_copy: ObjectInfo
+
+
+class OpenWork(Record):
+    """What a committed entry still has to bring about in the store."""
+
+    moves: dict[str, Move] = {}  # By delivery id.
+    deliveries: tuple[str, ...] = ()  # Whose clean files must be written or removed.
+    contract_changed: bool = False
