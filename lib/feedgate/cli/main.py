@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from feedgate.cli import up
+from feedgate.cli import contracts, deliveries, up
+from feedgate.cli.inspect import inspect
 from feedgate.cli.map import map_schema
 from feedgate.cli.output import COULD_NOT_RUN
 from feedgate.core.errors import FeedgateError
@@ -16,9 +17,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # Its tracebacks can show cells and secrets.
     rich_markup_mode=None,
 )
+app.command()(inspect)
 app.command("map")(map_schema)
 app.command()(up.up)
 app.command()(up.dashboard)
+app.command()(deliveries.ingest)
+app.command()(deliveries.files)
+app.command()(deliveries.reprocess)
+app.command()(deliveries.accept)
+app.command()(deliveries.withdraw)
+app.command()(contracts.diff)
+app.add_typer(contracts.contract_app, name="contract")
 
 
 @app.callback()

@@ -1,0 +1,1 @@
+"""What people and schedules ask for. Pages, commands and DAG tasks all call these."""

@@ -1,0 +1,196 @@
+"""Changes to a feed's contract. Each makes a new version: history is never rewritten."""
+
+import codecs
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import ValidationError
+
+from feedgate.actions.effects import effect_of_contract
+from feedgate.actions.reprocess import Target
+from feedgate.contracts.checking import AMBIGUITIES
+from feedgate.contracts.evolving import Timing, absorb
+from feedgate.contracts.history import describe_edit
+from feedgate.contracts.model import Contract
+from feedgate.core.actor import Actor, Role
+from feedgate.core.errors import EditConflictError, InvalidRequestError, NotFoundError
+from feedgate.core.feed_names import check_feed_name
+from feedgate.core.record import explain
+from feedgate.core.words import listed
+from feedgate.intake import clean
+from feedgate.intake.finishing import commit_decision
+from feedgate.intake.workspace import Workspace
+from feedgate.ledger.events import ContractChanged, Event
+from feedgate.ledger.state import FeedState
+from feedgate.reading.profile import Profile
+from feedgate.store import layout
+
+if TYPE_CHECKING:
+    from feedgate.mapping.formats import ExportFormat
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    contract: Contract
+    to_reprocess: list[Target]  # The files whose verdict the new version changes.
+
+
+def feed_state(workspace: Workspace, actor: Actor, feed: str) -> FeedState:
+    actor.require(Role.VIEWER, "see a feed")
+    state = workspace.ledger.state(check_feed_name(feed))
+    if not state.number:
+        raise NotFoundError(f"There is no feed {feed}.")
+    return state
+
+
+def save_contract(
+    workspace: Workspace, actor: Actor, edited: Contract, reason: str, *, brought_by: str | None = None
+) -> Saved:
+    """`edited` still has the version that it was made from. If there is a later one, nothing is saved."""
+
+    def edit(state: FeedState) -> Contract:
+        if state.contract.version != edited.version and state.contract != edited.but(
+            version=state.contract.version
+        ):
+            raise _conflict(state, edited.version)
+        return edited
+
+    contract = _change(workspace, actor, edited.feed, edit, reason, brought_by)
+    return Saved(contract, effect_of_contract(workspace, actor, contract).targets)
+
+
+def confirm_contract(
+    workspace: Workspace, actor: Actor, feed: str, files_are: Literal["increments", "snapshots"]
+) -> Contract:
+    def confirm(state: FeedState) -> Contract:
+        if not state.contract.columns:
+            raise InvalidRequestError(f"{feed} has no columns to confirm yet: no file of it has passed.")
+        return state.contract.but(status="confirmed", policy=state.contract.policy.but(files_are=files_are))
+
+    return _change(workspace, actor, feed, confirm, "Confirmed")
+
+
+def set_retired(workspace: Workspace, actor: Actor, feed: str, retired: bool, reason: str) -> Contract:
+    """A retired feed's new files stay in `incoming/`. Brought back, it has the status that it had."""
+
+    def change(state: FeedState) -> Contract:
+        earlier = (v.contract.status for v in reversed(state.versions) if v.contract.status != "retired")
+        return state.contract.but(status="retired" if retired else next(earlier, "draft"))
+
+    return _change(workspace, actor, feed, change, reason)
+
+
+def add_pattern(workspace: Workspace, actor: Actor, feed: str, pattern: str, reason: str) -> Contract:
+    def change(state: FeedState) -> Contract:
+        return state.contract.but(patterns=tuple(dict.fromkeys((*state.contract.patterns, pattern))))
+
+    return _change(workspace, actor, feed, change, reason)
+
+
+def rolled_back(state: FeedState, version: int) -> Contract:
+    """Today's contract with that version's columns and read options. Owner, policy and patterns stay."""
+    earlier = state.version(version).contract
+    hidden = {
+        column.key for column in state.contract.columns if column.sensitive
+    }  # Going back unmasks nothing.
+    columns = tuple(c.but(sensitive=c.sensitive or c.key in hidden) for c in earlier.columns)
+    return state.contract.but(columns=columns, read=earlier.read)
+
+
+def contract_of(workspace: Workspace, actor: Actor, feed: str, version: int | None = None) -> Contract:
+    state = feed_state(workspace, actor, feed)
+    if not state.versions:
+        raise NotFoundError(f"{feed} has no contract yet: no file of it has passed.")
+    return state.version(version).contract if version else state.contract
+
+
+def exported(
+    workspace: Workspace, actor: Actor, feed: str, format: "ExportFormat", version: int | None = None
+) -> str:
+    from feedgate.mapping.formats import export_contract
+
+    contract = contract_of(workspace, actor, feed, version)
+    return export_contract(contract, format, clean_location=workspace.store.url(layout.clean_folder(feed)))
+
+
+def read_import(
+    workspace: Workspace, actor: Actor, text: str, feed: str | None
+) -> tuple[Contract, tuple[str, ...]]:
+    """A document as its feed's next version, not yet saved, and what of the document it leaves out."""
+    from feedgate.mapping.formats import read_contract
+
+    actor.require(Role.VIEWER, "see a feed")
+    feed = check_feed_name(feed or read_contract(text).contract.feed)
+    current = workspace.ledger.state(feed).contract
+    imported = read_contract(text, feed=feed, current=current if current.version else None)
+    return checked(imported.contract.but(version=current.version)), imported.left_out
+
+
+def draft_from_sample(
+    workspace: Workspace, actor: Actor, feed: str, sample: Path
+) -> tuple[Contract, Profile]:
+    """A contract for a new feed, not yet saved. The sample is only read: it does not become a delivery."""
+    actor.require(Role.STEWARD, "take on a feed")
+    state = workspace.ledger.state(check_feed_name(feed))
+    if state.contract.columns:
+        raise InvalidRequestError(f"The feed {feed} already has a contract. Choose another name, or edit it.")
+    with clean.read_under(workspace, state.contract, sample) as reading:
+        profile = reading.profile
+    if errors := [error for error in profile.errors if error.code not in AMBIGUITIES]:
+        raise InvalidRequestError(f"The sample cannot be used. {errors[0].message}")
+    return absorb(state.contract, profile, Timing(date.min)), profile
+
+
+def checked(contract: Contract) -> Contract:
+    """Refuses what a form or a document can hold but no file could be read under."""
+    check_feed_name(contract.feed)
+    try:
+        contract = Contract.model_validate(contract.model_dump(warnings=False))
+        codecs.lookup(contract.read.encoding or "utf-8")
+    except ValidationError as error:
+        raise InvalidRequestError(f"The contract is not valid: {explain(error)}.") from None
+    except LookupError:
+        raise InvalidRequestError(f"There is no encoding called {contract.read.encoding}.") from None
+    marks: Mapping[str, str | None] = {"separator": contract.read.delimiter, "quote": contract.read.quote}
+    for name, mark in marks.items():
+        if mark is not None and (len(mark) > 1 or mark.isalnum() or (mark and mark in "\r\n")):
+            raise InvalidRequestError(f"The {name} must be one character that is not a letter or a digit.")
+    if too_wide := [
+        pattern for pattern in contract.patterns if not any(map(str.isalnum, pattern.removesuffix(".csv")))
+    ]:
+        raise InvalidRequestError(
+            f"The pattern {too_wide[0]} would take every feed's files. Add a word to it."
+        )
+    return contract
+
+
+def _change(
+    workspace: Workspace,
+    actor: Actor,
+    feed: str,
+    change: Callable[[FeedState], Contract],
+    reason: str,
+    brought_by: str | None = None,
+) -> Contract:
+    actor.require(Role.STEWARD, "change a contract")
+
+    def decide(state: FeedState) -> list[Event]:
+        contract = checked(change(state)).but(version=state.contract.version)
+        if contract == state.contract:
+            return []
+        contract = contract.but(version=contract.version + 1)
+        return [ContractChanged(contract=contract, reason=reason, delivery_id=brought_by)]
+
+    return commit_decision(workspace, check_feed_name(feed), workspace.author(actor), decide).contract
+
+
+def _conflict(state: FeedState, base: int) -> EditConflictError:
+    later = state.versions[base:]
+    edits = describe_edit(state.version(base).contract if base else None, state.contract)
+    return EditConflictError(
+        f"{listed(sorted({version.by.actor for version in later}))} saved version {state.contract.version} of "
+        f"{state.feed} in the meantime ({listed(edits) or 'no difference'}). Nothing of yours was saved or lost."
+    )

@@ -1,0 +1,123 @@
+"""Questions about files, answered from the index."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
+
+from feedgate.core.actor import Actor, Role
+from feedgate.core.errors import NotFoundError
+from feedgate.intake.arrivals import arrivals_of, why_waiting
+from feedgate.intake.workspace import Workspace
+from feedgate.ledger.events import WHOLE_FEED
+from feedgate.ledger.file_rows import FileRow
+from feedgate.ledger.records import Delivery
+from feedgate.ledger.state import FeedState
+from feedgate.store.layout import PLACES, Place
+
+_SHORTEST_ID = 6
+
+
+@dataclass(frozen=True, slots=True)
+class FileFilter:
+    place: Place | None = None
+    folder: str = ""  # Below the prefix, with no slash at either end. Sub-folders are included.
+    search: str = ""  # Words that the key must all contain, or an id.
+    feeds: Collection[str] = ()
+    statuses: Collection[str] = ()
+    since: date | None = None  # Of the data date, else the day of arrival.
+    until: date | None = None
+
+    def sql(self) -> tuple[str, list[object]]:
+        day = "coalesce(data_date, make_timestamp((arrived_at * 1e6)::BIGINT)::DATE)"
+        tests: list[tuple[str, object]] = [
+            ("place = ?", self.place),
+            ("starts_with(key, place || '/' || ? || '/')", self.folder),
+            ("list_contains(?, feed)", list(self.feeds)),
+            ("list_contains(?, status)", list(self.statuses)),
+            (f"{day} >= ?", self.since),
+            (f"{day} <= ?", self.until),
+            *(
+                ("contains(lower(key || ' ' || feed || ' ' || id), ?)", word)
+                for word in self.search.lower().split()
+            ),
+        ]
+        used = [(test, value) for test, value in tests if value]
+        return " AND ".join(test for test, _ in used) or "true", [value for _, value in used]
+
+
+def list_files(
+    workspace: Workspace, actor: Actor, wanted: FileFilter, limit: int | None = None
+) -> list[FileRow]:
+    """Newest first."""
+    actor.require(Role.VIEWER, "list files")
+    where, values = wanted.sql()
+    return workspace.index.rows(f"{where} ORDER BY arrived_at DESC, key DESC LIMIT ?", [*values, limit])
+
+
+def count_files(workspace: Workspace, actor: Actor, wanted: FileFilter) -> dict[Place, int]:
+    actor.require(Role.VIEWER, "list files")
+    where, values = wanted.sql()
+    counts = dict(
+        workspace.index.query(f"SELECT place, count(*) FROM files WHERE {where} GROUP BY place", values)
+    )
+    return {place: counts.get(place, 0) for place in PLACES}
+
+
+def folders_in(workspace: Workspace, actor: Actor, place: Place, most: int = 500) -> list[str]:
+    """Every folder that has files below it, the shallowest first where there are too many."""
+    actor.require(Role.VIEWER, "list files")
+    sql = "SELECT DISTINCT regexp_extract(key, '^[^/]+/(.*)/', 1) FROM files WHERE place = ?"
+    paths = (path.split("/") for (path,) in workspace.index.query(sql, [place]) if path)
+    folders = {"/".join(parts[:depth]) for parts in paths for depth in range(1, len(parts) + 1)}
+    return sorted(sorted(folders, key=lambda folder: folder.count("/"))[:most])
+
+
+def find_file(workspace: Workspace, actor: Actor, reference: str) -> FileRow:
+    """By its id, the start of its id, or its key."""
+    actor.require(Role.VIEWER, "see a file")
+    start = reference if len(reference) >= _SHORTEST_ID else None
+    rows = workspace.index.rows("key = ? OR starts_with(id, ?) LIMIT 2", [reference, start])
+    if len(rows) != 1:
+        raise NotFoundError(f"{'Several files have' if rows else 'No file has'} the id or key {reference}.")
+    return rows[0]
+
+
+def files_by_id(workspace: Workspace, actor: Actor, ids: Collection[str]) -> list[FileRow]:
+    actor.require(Role.VIEWER, "list files")
+    return workspace.index.rows("id IN (SELECT unnest(?)) ORDER BY arrived_at", [list(ids)]) if ids else []
+
+
+def record_of(workspace: Workspace, row: FileRow) -> tuple[FeedState, Delivery | None]:
+    state = workspace.ledger.known_state(row.feed) if row.feed else FeedState(feed="")
+    return state, state.deliveries.get(row.id) if row.attempts else None
+
+
+def why_still_waiting(workspace: Workspace, row: FileRow) -> str | None:
+    """For a file in `incoming/`: what keeps it there, if anything does."""
+    if row.status == "not_taken":
+        return row.message
+    state, _ = record_of(workspace, row)
+    if fault := state.faults.get(row.id) or state.faults.get(WHOLE_FEED):
+        return fault.message
+    info = workspace.index.listed_object(row.key)
+    return why_waiting(state, arrivals_of(workspace, state, [info])[0]) if info else None
+
+
+def public_record(workspace: Workspace, row: FileRow) -> dict[str, object]:
+    """The form that `feedgate files --json` prints."""
+    _, delivery = record_of(workspace, row)
+    return {
+        "id": row.id,
+        "key": row.key,
+        "feed": row.feed or None,
+        "state": row.place,
+        "sha256": delivery.sha256 if delivery else None,
+        "row_count": row.row_count,
+        "duplicate_of": delivery.duplicate_of if delivery else None,
+        "problems": [problem.public() for problem in delivery.problems] if delivery else [],
+        "status": row.status,
+        "data_date": row.data_date,
+        "attempts": row.attempts,
+        "gone": row.gone,
+        "waiting_because": why_still_waiting(workspace, row) if row.place == "incoming" else None,
+    }

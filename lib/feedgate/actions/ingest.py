@@ -1,0 +1,117 @@
+"""Takes what is in `incoming/`."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from feedgate.actions.report import OnResult, Report, run_feeds
+from feedgate.actions.tick import tick
+from feedgate.core.actor import Actor, Role
+from feedgate.intake.arrivals import Task, due_tasks, is_due, list_incoming, seconds_until_whole
+from feedgate.intake.faults import describe
+from feedgate.intake.lease import is_leased
+from feedgate.intake.worker import Result, unfinished_feeds, work_on
+from feedgate.intake.workspace import Workspace
+from feedgate.ledger.events import WHOLE_FEED
+from feedgate.store.protocol import ObjectInfo
+
+# Long enough for another run's small files, short enough that its huge one does not hold this run up.
+_PATIENCE = 5.0
+_POLL_SECONDS = 0.5
+_LONGEST_OUTAGE_PAUSE = 30.0
+_TICK_SECONDS = 60.0
+
+logger = logging.getLogger(__name__)
+
+
+def survey(workspace: Workspace, actor: Actor) -> dict[str, list[Task]]:
+    """The feeds that have work due, and no worker. One with no files has work that was left unfinished."""
+    actor.require(Role.VIEWER, "see waiting files")
+    files, unfinished = list_incoming(workspace), unfinished_feeds(workspace)
+    work = {}
+    for feed in {*files, *unfinished}:
+        state = workspace.ledger.state(feed)
+        tasks = due_tasks(workspace, state, files.get(feed, ()))
+        has_work = tasks or state.open or feed in unfinished
+        if has_work and is_due(state, WHOLE_FEED, workspace.now()) and not is_leased(workspace.store, feed):
+            work[feed] = tasks
+    return work
+
+
+def ingest(
+    workspace: Workspace,
+    actor: Actor,
+    *,
+    feeds: Collection[str] | None = None,
+    run: str | None = None,
+    on_result: OnResult | None = None,
+    on_plan: Callable[[int], None] | None = None,
+    retry_faults: bool = False,
+    patience: float = _PATIENCE,
+) -> Report:
+    """Judge every file that is due, in those feeds or all. `on_plan` is told how many files were found.
+
+    `patience` is how long to wait for a feed that another worker has.
+    """
+    actor.require(Role.STEWARD, "take in files")
+    files = list_incoming(workspace)
+    chosen = {*files, *unfinished_feeds(workspace)} if feeds is None else set(feeds)
+    listed = [info for feed in chosen for info in files.get(feed, ())]
+    if on_plan:
+        on_plan(len(listed))
+    if chosen:
+        workspace.store.check_safe_moves()
+    if feeds is None:  # Whoever has just copied a file in, and asks for everything, means that one too.
+        time.sleep(max((seconds_until_whole(workspace, info) for info in listed), default=0))
+    by = workspace.author(actor, run)
+
+    def work(feed: str) -> Iterator[Result]:
+        if is_due(workspace.ledger.known_state(feed), WHOLE_FEED, workspace.now(), retry_faults=retry_faults):
+            yield from work_on(
+                workspace,
+                feed,
+                by,
+                lambda state: due_tasks(workspace, state, files.get(feed, ()), retry_faults=retry_faults),
+                patience,
+            )
+
+    return run_feeds(sorted(chosen, key=lambda feed: _total_size(files.get(feed, []))), work, on_result)
+
+
+def watch(
+    workspace: Workspace, actor: Actor, stop: threading.Event, on_result: OnResult | None = None
+) -> None:
+    """What the DAGs do, in this process, until `stop` is set. An outage is logged and waited out."""
+    rounds: dict[Future[Report], set[str]] = {}  # Each with the feeds that it has not reached yet.
+
+    def start(feeds: set[str]) -> None:
+        def report(result: Result) -> None:
+            feeds.discard(result.feed)  # From here on its lease keeps it out of the survey.
+            if on_result:
+                on_result(result)
+
+        rounds[pool.submit(ingest, workspace, actor, feeds=tuple(feeds), on_result=report)] = feeds
+
+    pause, next_tick = _POLL_SECONDS, 0.0
+    with ThreadPoolExecutor(8) as pool:  # Rounds overlap, so that a huge file delays only its feed.
+        while not stop.is_set():
+            try:
+                for ended in [future for future in rounds if future.done()]:
+                    del rounds[ended]
+                    ended.result()
+                if feeds := set(survey(workspace, actor)).difference(*rounds.values()):
+                    start(feeds)
+                if time.monotonic() >= next_tick:
+                    next_tick = time.monotonic() + _TICK_SECONDS
+                    tick(workspace, actor)
+                pause = _POLL_SECONDS
+            except Exception as error:
+                logger.warning("%s", describe(error))
+                pause = min(pause * 4, _LONGEST_OUTAGE_PAUSE)
+            stop.wait(pause)
+
+
+def _total_size(files: list[ObjectInfo]) -> int:
+    return sum(info.size for info in files)

@@ -1,0 +1,134 @@
+"""Judges files again, where they lie."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+
+from pydantic import field_validator
+
+from feedgate.actions.report import OnResult, Report, run_feeds
+from feedgate.core.actor import Actor, Role
+from feedgate.core.feed_names import check_feed_name
+from feedgate.core.record import Record
+from feedgate.intake.arrivals import Task, arrivals_of, in_order
+from feedgate.intake.batch import REQUEST_THREADS
+from feedgate.intake.worker import Result, work_on
+from feedgate.intake.workspace import Workspace
+from feedgate.ledger.events import WHOLE_FEED
+from feedgate.ledger.file_rows import FileRow
+from feedgate.ledger.identity import why_not_taken
+from feedgate.ledger.records import Arrival, Delivery
+from feedgate.ledger.state import FeedState
+from feedgate.store.layout import place_of
+from feedgate.store.protocol import ObjectInfo
+
+# Judging one of these again would put rows in clean/ that were taken out, or that are there already.
+_CLOSED = {
+    "duplicate": "It is a duplicate: reprocess its original.",
+    "withdrawn": "It was withdrawn: undo that first.",
+    "replaced": "It was replaced by a later file.",
+    "corrected": "A corrected file has passed in its place.",
+}
+
+
+class Target(Record):
+    """A file as someone saw it. If it has been judged since, the request has been met."""
+
+    feed: str
+    id: str
+    key: str
+    attempts: int = 0
+    arrival: Arrival | None = None  # For a file that comes from another feed.
+
+    _check_feed = field_validator("feed")(check_feed_name)
+
+    @classmethod
+    def of(cls, feed: str, delivery: Delivery) -> "Target":
+        return cls(feed=feed, id=delivery.id, key=delivery.key, attempts=len(delivery.attempts))
+
+    @classmethod
+    def of_row(cls, row: FileRow) -> "Target":
+        return cls(feed=row.feed, id=row.id, key=row.key, attempts=row.attempts)
+
+
+def why_closed(status: str) -> str | None:
+    return _CLOSED.get(status)
+
+
+def reprocess(
+    workspace: Workspace,
+    actor: Actor,
+    targets: Sequence[Target],
+    *,
+    run: str | None = None,
+    on_result: OnResult | None = None,
+) -> Report:
+    """In this process. A file moves only if its verdict changes."""
+    actor.require(Role.STEWARD, "reprocess files")
+    by_feed: dict[str, dict[str, Target]] = {}
+    for target in targets:
+        by_feed.setdefault(target.feed, {})[target.id] = target
+    if targets:
+        workspace.store.check_safe_moves()
+
+    def work(feed: str) -> Iterator[Result]:
+        wanted = by_feed[feed]
+        plan = _planner(workspace, [*wanted.values()])
+        for result in work_on(workspace, feed, workspace.author(actor, run), plan, patience=math.inf):
+            if result.id == WHOLE_FEED:
+                wanted.clear()
+            wanted.pop(result.id, None)
+            yield result
+        for target in wanted.values():
+            yield result_of(workspace.ledger.known_state(feed), target, None) or skipped(workspace, target)
+
+    return run_feeds(by_feed, work, on_result)
+
+
+def _planner(workspace: Workspace, targets: Sequence[Target]) -> Callable[[FeedState], list[Task]]:
+    def plan(state: FeedState) -> list[Task]:
+        owners = {d.key: d.id for d in state.deliveries.values() if d.standing != "reassigned"}
+
+        def locate(target: Target) -> ObjectInfo | None:
+            delivery = state.deliveries.get(target.id)
+            key = delivery.key if delivery and not target.arrival else target.key
+            has_left = delivery and delivery.standing == "reassigned" and not target.arrival
+            if (
+                has_left
+                or (delivery and why_closed(delivery.status))
+                or owners.get(key, target.id) != target.id
+            ):
+                return None
+            info = workspace.store.stat(key) if place_of(key) in ("processed", "failed") else None
+            return info if info and not why_not_taken(info) else None
+
+        with ThreadPoolExecutor(REQUEST_THREADS) as pool:
+            found = [(t, info) for t, info in zip(targets, pool.map(locate, targets), strict=True) if info]
+        tasks = []
+        for (target, info), arrival in zip(
+            found, arrivals_of(workspace, state, [i for _, i in found]), strict=True
+        ):
+            known = state.deliveries[target.id].arrival if target.id in state.deliveries else target.arrival
+            tasks.append(Task((known or arrival).but(id=target.id), info, target.attempts))
+        return in_order(task for task in tasks if task.is_open(state))
+
+    return plan
+
+
+def result_of(state: FeedState, target: Target, since: datetime | None) -> Result | None:
+    delivery = state.deliveries.get(target.id)
+    if delivery and len(delivery.attempts) > target.attempts and delivery.last.entry not in state.open:
+        return Result.of(state.feed, delivery)
+    fault = state.faults.get(target.id) or state.faults.get(WHOLE_FEED)
+    if fault and since and fault.at >= since:
+        return Result(
+            state.feed, target.id, target.key, "fault", fault.message, will_retry=bool(fault.retry_at)
+        )
+    return None
+
+
+def skipped(workspace: Workspace, target: Target) -> Result:
+    delivery = workspace.ledger.known_state(target.feed).deliveries.get(target.id)
+    reason = (delivery and why_closed(delivery.status)) or "It is no longer where it was."
+    return Result(target.feed, target.id, target.key, "skipped", reason)

@@ -1,0 +1,1 @@
+"""Sample deliveries, for a first look."""

@@ -1,0 +1,69 @@
+"""Fills an empty store by sending the sample files through the real pipeline, on a clock set back."""
+
+import os
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from feedgate.actions import contracts, decisions, overview, partners
+from feedgate.actions.ingest import ingest
+from feedgate.core.actor import SYSTEM, Actor, Role
+from feedgate.core.feed_names import read_path
+from feedgate.demo.deliveries import DAYS, SampleFile, files_of_day
+from feedgate.demo.tables import FEEDS
+from feedgate.intake.workspace import Workspace
+from feedgate.ledger.format import read_label, write_label
+from feedgate.store.folder import FolderStore
+
+SAMPLE_STEWARD = Actor("sample steward", Role.ADMIN)
+_UNCONFIRMED = "till.sales"
+
+
+def fill(workspace: Workspace, on_progress: Callable[[int, int], None] | None = None) -> bool:
+    """False, with nothing written, if the store holds anything. `on_progress` gets days done, and days."""
+    if next(workspace.store.list(""), None) or not write_label(workspace.store, sample=True):
+        return False
+    workspace.ledger.label = read_label(workspace.store)
+    now = workspace.now().astimezone(workspace.settings.timezone) - timedelta(minutes=1)
+    chance = random.Random(0)
+    for ago in reversed(range(DAYS)):
+        for file in files_of_day(now, ago):
+            _land(workspace, file)
+            then = _at(workspace, file.lands_at + timedelta(seconds=chance.uniform(2.2, 3.4)))
+            ingest(then, SYSTEM, feeds=[read_path(file.path).feed]).raise_for_faults()
+        _play_steward(_at(workspace, now - timedelta(days=ago)), ago)
+        if on_progress:
+            on_progress(DAYS - ago, DAYS)
+    return True
+
+
+def _at(workspace: Workspace, moment: datetime) -> Workspace:
+    return replace(workspace, now=lambda: moment)
+
+
+def _land(workspace: Workspace, file: SampleFile) -> None:
+    key = f"incoming/{file.path}"
+    workspace.store.write(key, file.data)
+    if isinstance(workspace.store, FolderStore):  # S3 sets an object's time itself.
+        os.utime(Path(workspace.store.url(key)), (file.lands_at.timestamp(),) * 2)
+
+
+def _play_steward(workspace: Workspace, ago: int) -> None:
+    if ago == DAYS - 5:
+        for feed in FEEDS:
+            contact = f"data@{feed.name.partition('.')[0]}.example.com"
+            draft = workspace.ledger.state(feed.name).contract
+            described = draft.but(description=feed.description, owner=feed.owner, contact=contact)
+            if feed.name != _UNCONFIRMED:
+                policy = draft.policy.but(files_are="snapshots" if feed.is_snapshot else "increments")
+                described = described.but(status="confirmed", policy=policy)
+            contracts.save_contract(workspace, SAMPLE_STEWARD, described, "Checked with the partner")
+    if ago == 4:
+        [group] = overview.failure_groups(workspace, SAMPLE_STEWARD, "help.tickets")
+        note = partners.rejection_note(workspace, SAMPLE_STEWARD, group.feed, group.ids)
+        decisions.reject(workspace, SAMPLE_STEWARD, group.feed, group.ids, note.body)
+        decisions.comment(
+            workspace, SAMPLE_STEWARD, group.feed, group.ids, "They will export it again next week."
+        )

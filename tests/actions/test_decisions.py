@@ -1,0 +1,144 @@
+import json
+
+import pytest
+
+from feedgate.actions import comparing, contracts, decisions, feeds, overview, partners
+from feedgate.actions.files import FileFilter, list_files
+from feedgate.core.errors import InvalidRequestError
+from tests.support.desk import FEED, STEWARD
+
+FIRST, SECOND = "sku,qty\nK1,4\nK2,7\n", "sku,qty\nK1,4\nK2,8\nK3,1\n"
+
+
+def answer(desk, delivery, choice, **options):
+    desk.reprocess(decisions.answer_resend(desk.workspace, STEWARD, FEED, [delivery.id], choice, **options))
+
+
+def test_replacing_takes_the_earlier_rows_out_and_keeps_their_bytes(any_desk):
+    desk = any_desk
+    first, second = desk.daily(1, FIRST), desk.daily(1, SECOND)
+    assert comparing.row_difference(desk.workspace, STEWARD, FEED, first, second) == comparing.RowDifference(
+        1, 1, 2
+    )
+    answer(desk, second, "replace")
+    assert desk.clean() == [("K1", 4), ("K2", 8), ("K3", 1)]
+    assert (desk.now(first).standing, desk.bytes_at(first.key)) == ("replaced", FIRST.encode())
+    assert desk.now(second).key == "processed/crm_orders_20260101 (2).csv"
+
+
+def test_adding_keeps_both_and_can_be_remembered(desk):
+    desk.daily(1, FIRST)
+    answer(desk, desk.daily(1, SECOND), "add", remember=True)
+    assert desk.daily(1, "sku,qty\nK9,9\n").is_live
+    assert desk.clean("count(*)") == [(6,)]
+
+
+def test_a_withdrawal_takes_rows_back_and_can_be_undone(any_desk):
+    desk = any_desk
+    first, second = desk.daily(1, FIRST), desk.daily(2, SECOND)
+    decisions.withdraw(desk.workspace, STEWARD, FEED, second.id, "Test data")
+    assert desk.clean("count(*)") == [(2,)]
+    assert desk.bytes_at(second.key) == SECOND.encode()
+    assert json.loads(desk.bytes_at("schemas/crm_orders_schema.json"))["delivery_id"] == first.id
+    assert desk.retry(second).standing == "withdrawn"
+    decisions.restore(desk.workspace, STEWARD, FEED, second.id)
+    assert desk.clean("count(*)") == [(5,)]
+    assert [(d.kind, d.by.actor) for d in desk.state().decisions] == [
+        ("withdrawn", "steward"),
+        ("restored", "steward"),
+    ]
+
+
+def test_a_withdrawal_is_not_undone_over_its_correction(desk):
+    wrong = desk.daily(1, FIRST)
+    decisions.withdraw(desk.workspace, STEWARD, FEED, wrong.id, "Wrong day")
+    assert desk.daily(1, SECOND).is_live
+    with pytest.raises(InvalidRequestError, match="would double the rows"):
+        decisions.restore(desk.workspace, STEWARD, FEED, wrong.id)
+
+
+def test_a_withdrawal_needs_a_reason_and_a_passed_file(desk):
+    passed, failed = desk.daily(1, FIRST), desk.daily(2, "sku\nK1\n")
+    for delivery, reason in ((passed, " "), (failed, "Wrong")):
+        with pytest.raises(InvalidRequestError):
+            decisions.withdraw(desk.workspace, STEWARD, FEED, delivery.id, reason)
+    assert desk.state().decisions == desk.keys("_feedgate/work/") == []
+
+
+def test_a_rejected_group_waits_on_the_partner_and_a_dismissed_one_is_gone_from_view(desk):
+    desk.daily(1, FIRST)
+    held = desk.daily(2, "sku,qty\nK1,lots\n")
+    decisions.reject(desk.workspace, STEWARD, FEED, [held.id], "Please send again")
+    decisions.comment(desk.workspace, STEWARD, FEED, [held.id], "Rang them")
+    [group] = overview.failure_groups(desk.workspace, STEWARD)
+    assert group.waits_on_partner
+    assert [d.detail or d.reason for d in overview.conversation(desk.workspace, group)] == [
+        "Please send again",
+        "Rang them",
+    ]
+    decisions.dismiss(desk.workspace, STEWARD, FEED, [held.id], "No longer needed")
+    assert overview.failure_groups(desk.workspace, STEWARD) == []
+    assert desk.keys("failed/") == [held.key]
+
+
+def test_a_waiver_is_for_that_file_alone(desk):
+    desk.daily(1, FIRST)
+    empty = desk.daily(2, "sku,qty\n")
+    desk.reprocess(decisions.waive(desk.workspace, STEWARD, FEED, [empty.id], "empty_delivery", "A holiday"))
+    assert desk.now(empty).is_live
+    assert desk.daily(3, "qty,sku\n").is_held
+
+
+def test_the_note_names_lines_and_masks_sensitive_values(desk):
+    desk.daily(1, "sku,qty,salary\nK1,4,100\n")
+    desk.edit_column("salary", sensitive=True)
+    desk.edit(contact="data@example.com\nBcc: other@example.com")
+    held = desk.daily(2, "sku,qty,salary\nK1,4,100\nK2,lots,73911 EUR\n")
+    note = partners.rejection_note(desk.workspace, STEWARD, FEED, [held.id])
+    assert (
+        "In qty we expected the type whole number, and got 1 value of another kind.\n    line 3: lots"
+        in note.body
+    )
+    assert "line 3: 99999 AAA (masked)" in note.body
+    assert "73911" not in note.body
+    assert partners.mail_link(note).startswith(
+        "mailto:data@example.com%0ABcc%3A%20other@example.com?subject="
+    )
+
+
+def test_a_misnamed_file_is_flagged_and_can_be_assigned_to_its_feed(desk):
+    desk.daily(1, FIRST)
+    stray = desk.deliver("crm_odrers_20260102.csv", SECOND)
+    desk.deliver("crm_leads_20260102.csv", "lead,qty\nL1,1\n")
+    assert feeds.lookalikes(desk.workspace, STEWARD) == {"crm.odrers": FEED}
+    desk.reprocess(decisions.reassign(desk.workspace, STEWARD, "crm.odrers", [stray.id], FEED))
+    assert (desk.clean("count(*)"), desk.clean(feed="crm.odrers")) == ([(5,)], [])
+    assert feeds.lookalikes(desk.workspace, STEWARD) == {}
+    for workspace in (desk.workspace, desk.again().workspace):
+        workspace.index.refresh()
+        rows = list_files(workspace, STEWARD, FileFilter(search="odrers"))
+        assert [(row.id, row.feed, row.status) for row in rows] == [(stray.id, FEED, "passed")]
+
+
+@pytest.mark.parametrize("feed", ["acme.price_list", "acme_corp.prices", "default.prices"])
+def test_a_feed_taken_on_from_a_sample_takes_files_at_its_drop_path(desk, tmp_path, feed):
+    (tmp_path / "sample.csv").write_text(FIRST)
+    draft, _ = contracts.draft_from_sample(desk.workspace, STEWARD, feed, tmp_path / "sample.csv")
+    contract = contracts.save_contract(desk.workspace, STEWARD, draft, "New partner").contract
+    assert desk.keys("clean/") == []
+    assert desk.store.url("incoming/" + partners.example_path(contract)) in partners.specification(
+        desk.workspace, contract
+    )
+    path = partners.example_path(contract).replace("YYYY-MM-DD", "2026-01-15")
+    assert feeds.try_name(desk.workspace, STEWARD, path).feed == feed
+    assert desk.deliver(path, "sku\nK1\n").last.cause.code == "column_missing"
+
+
+def test_a_retired_feeds_files_wait_until_it_is_brought_back(desk):
+    desk.daily(1, FIRST)
+    contracts.confirm_contract(desk.workspace, STEWARD, FEED, "increments")
+    contracts.set_retired(desk.workspace, STEWARD, FEED, True, "Contract ended")
+    desk.land("crm_orders_20260102.csv", SECOND)
+    assert desk.ingest().results == ()
+    assert contracts.set_retired(desk.workspace, STEWARD, FEED, False, "Renewed").status == "confirmed"
+    assert desk.ingest().counts()["passed"] == 1
