@@ -55,19 +55,21 @@ def name_clue(old: Words, new: Words, old_weights: dict[str, float], new_weights
     if old_numbers - new_numbers and new_numbers - old_numbers:
         return Clue(-2.0, "the names have different numbers")
 
-    less, more = sorted((_covered(old, new, old_weights), _covered(new, old, new_weights)))
-    if less >= 0.7:
+    old_found, new_found = _found(old, new), _found(new, old)
+    less, more = sorted((_share(old, old_found, old_weights), _share(new, new_found, new_weights)))
+    # Each has a word that the other lacks, as `billing_city` and `shipping_city` do.
+    siblings = 0 in old_found and 0 in new_found
+    if less >= 0.7 and not siblings:
         return Clue(1.5 + 4 * less, "the names are spellings or short forms of the same words")
-    if more >= 0.7:
+    if more >= 0.7 and not siblings:
         return Clue(1.2 * more + 4 * less, "one name is part of the other")
     if more >= 0.25:
-        # Each has a word that the other lacks, as have `billing_city` and `shipping_city`.
         return Clue(1.5 * (less + more) - 0.2, "the names have a part in common")
     return Clue(-0.5, "the names are not alike")
 
 
-def _covered(words: Words, others: Words, weights: dict[str, float]) -> float:
-    """The share of a name that the other name accounts for."""
+def _found(words: Words, others: Words) -> list[float]:
+    """How far the other name accounts for each word, from 0 to 1."""
     found = [max([_likeness(word, other) for other in others]) for word in words]
     if min(found) < 0.8:
         for position, word in enumerate(words):
@@ -76,6 +78,10 @@ def _covered(words: Words, others: Words, weights: dict[str, float]) -> float:
         for other in others:
             for position in _run_made_into(other, words):
                 found[position] = max(found[position], 0.8)
+    return found
+
+
+def _share(words: Words, found: list[float], weights: dict[str, float]) -> float:
     total = sum(weights[word] for word in words)
     return sum(weights[word] * share for word, share in zip(words, found, strict=True)) / total
 
@@ -91,7 +97,7 @@ def _likeness(one: str, other: str) -> float:
         return 0.9 if len(short) > 2 else 0.7
     if short[0] == long[0] and LCSseq.similarity(short, long) == len(short):  # qty, Nr, Kdnr
         return 0.85 if len(short) > 2 else 0.7
-    if (spelling := Indel.normalized_similarity(short, long)) >= 0.75 and len(short) > 3:
+    if (spelling := Indel.normalized_similarity(short, long)) >= 0.8 and len(short) > 3:
         return spelling
     if len(short) > 3 and short in long:  # One part of a compound.
         return 0.6

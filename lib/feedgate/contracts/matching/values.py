@@ -130,15 +130,17 @@ def _number_range(old: Traits, new: Traits) -> Clue:
     width = max(old.spread[2] - old.spread[0], new.spread[2] - new.spread[0])
     size = max(map(abs, (*old.spread, *new.spread)))
     gap = sum(abs(one - other) for one, other in zip(old.spread, new.spread, strict=True)) / 3
+    # A narrow band far from zero, as years and coordinates have, is seldom shared by chance.
+    narrow = 0 < width < 0.2 * size
     if gap <= 0.3 * width:
-        # A narrow band far from zero, as years and coordinates have, is seldom shared by chance.
-        narrow = 0 < width < 0.2 * size
-        return Clue(2.0 - 3 * gap / (width or 1) + narrow, "their ranges agree")
+        weight = 2.0 - 3 * gap / (width or 1) + 1.5 * narrow
+        # Where a few values are all there is, sharing them has been counted already.
+        return Clue(weight / 2 if old.is_category and new.is_category else weight, "their ranges agree")
     if gap <= 0.2 * size:  # Running numbers and totals move on from file to file.
-        return Clue(1.2, "their ranges are close")
+        return Clue(1.2 + 0.7 * narrow, "their ranges are close")
     if gap <= 0.45 * width or min(old.cells, new.cells) in range(1, 5):
         return Clue(0.0)
-    return Clue(-1.5, "their ranges differ")
+    return Clue(-2.5 if gap > 3 * width else -1.5, "their ranges differ")
 
 
 def _time_range(old: Traits, new: Traits) -> Clue:
