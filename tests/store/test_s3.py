@@ -61,6 +61,11 @@ def test_a_large_file_moves_by_multipart_copy_before_its_source_goes(seaweedfs, 
     ]
     assert desk.bytes_at("processed/crm_orders.csv") == content
 
+    moved = desk.store.stat("processed/crm_orders.csv")  # Now an object that was written in parts.
+    desk.store.copy(moved, "failed/crm_orders.csv")
+    desk.store.finish_move(moved, "failed/crm_orders.csv")
+    assert (desk.keys("processed/"), desk.bytes_at("failed/crm_orders.csv")) == ([], content)
+
 
 def test_a_server_that_ignores_conditional_deletes_moves_nothing_unless_told_to(moto_s3):
     settings = s3_settings(moto_s3)

@@ -17,7 +17,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from feedgate.settings import S3Settings
 from feedgate.store import layout
-from feedgate.store.protocol import Blob, ObjectInfo, SourceChangedError, StoreError
+from feedgate.store.protocol import Blob, ObjectInfo, SourceChangedError, StoreError, StoreUnavailableError
 from feedgate.store.s3_errors import code_of, explain, is_absent, is_condition_failure
 
 if TYPE_CHECKING:
@@ -169,20 +169,28 @@ class S3Store:
         copy = self._copy_in_parts if source.size > LARGEST_SINGLE_COPY else self._copy_whole
         with self._explained(source.key), _unless_condition_fails():
             copy(source, destination)
-            made = self.stat(destination)
-            if made and made.size == source.size:
+            # A look afterwards stands in for CopySourceIfMatch, which some servers ignore, and which
+            # SeaweedFS fails for unchanged objects that were written in parts.
+            if not source.key.startswith(layout.WORK) and not self._is_unchanged(source):
+                self.delete(destination)
+                raise SourceChangedError(source.key)
+            if (made := self.stat(destination)) and made.size == source.size:
                 return made
-            self.delete(destination)  # The server ignored the condition, and copied a newer upload.
-            raise SourceChangedError(source.key)
-        # Either condition gives the same answer.
+            raise StoreUnavailableError(f"The copy of {source.key} is not whole, so the original was kept.")
         if self.stat(destination):
             return None
         raise SourceChangedError(source.key)
 
     def finish_move(self, source: ObjectInfo, destination: str) -> None:
         # The same bytes sent again have the same ETag, but are a new delivery: only their time tells.
-        if (current := self.stat(source.key)) and current.version == source.version:
-            self._delete_if(source.key, _etag(source))
+        is_refused = self._is_unchanged(source) and not self._delete_if(source.key, _etag(source))
+        if is_refused and self._is_unchanged(source):  # Left there, it would be taken as a new delivery.
+            raise StoreUnavailableError(
+                f"S3 would not remove {source.key} after its copy; it will be tried again."
+            )
+
+    def _is_unchanged(self, info: ObjectInfo) -> bool:
+        return (current := self.stat(info.key)) is not None and current.version == info.version
 
     def delete(self, key: str) -> None:
         with self._explained(key), _unless_absent():
@@ -192,7 +200,6 @@ class S3Store:
         self._client.copy_object(
             **self._at(destination),
             CopySource=self._copy_source(source),
-            CopySourceIfMatch=_etag(source),
             IfNoneMatch="*",
         )
 
@@ -209,7 +216,6 @@ class S3Store:
                 **upload,
                 PartNumber=number,
                 CopySource=self._copy_source(source),
-                CopySourceIfMatch=_etag(source),
                 CopySourceRange=f"bytes={start}-{min(start + step, source.size) - 1}",
             )
             return {"PartNumber": number, "ETag": reply["CopyPartResult"]["ETag"]}
@@ -225,9 +231,11 @@ class S3Store:
                 self._client.abort_multipart_upload(**upload)
             raise
 
-    def _delete_if(self, key: str, etag: str) -> None:
+    def _delete_if(self, key: str, etag: str) -> bool:
         with self._explained(key), _unless_condition_fails():
             self._client.delete_object(**self._at(key), IfMatch=etag)
+            return True
+        return False
 
     def _keeps_versions(self) -> bool:
         with suppress(ClientError):
