@@ -65,9 +65,15 @@ def work_on(
     try:
         with leased(workspace.store, feed, patience) as is_ours:
             if is_ours:
-                state = _recover(workspace, feed, by)
-                for tasks in _batches(plan(state), state):
-                    yield from _run_batch(workspace, feed, by, tasks)
+                state, tried = _recover(workspace, feed, by), set[str]()
+                # A second round takes the files that waited behind one that has just been corrected.
+                while planned := [task for task in plan(state) if task.key not in tried]:
+                    for tasks in _batches(planned, state):
+                        yield from _run_batch(workspace, feed, by, tasks)
+                    if not state.contract.policy.wait_behind_failed:
+                        break
+                    tried |= {task.key for task in planned}
+                    state = workspace.ledger.known_state(feed)
     except Exception as error:
         with suppress(FeedgateError):  # A store that is down cannot record that it is.
             _record(workspace, feed, by, error)
