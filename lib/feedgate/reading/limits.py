@@ -9,3 +9,4 @@ class Limits:
     unpacked_bytes: int = 50 * 1024**3
     columns: int = 5_000
     cell_bytes: int = 1024**2
+    row_bytes: int = 32 * 1024**2

@@ -49,6 +49,7 @@ class ColumnProfile:
     date_order: DateOrder | None = None  # Set where the values themselves prove it, as 31/01/2026 does.
     decimal_mark: DecimalMark | None = None  # Set where values with a comma in them prove it.
     misfit: Misfit | None = None  # Against the expected type, or else the type that the column almost is.
+    unit: str | None = None  # The currency symbol that stood beside the numbers.
     # The rest comes from the rows counted in `Profile.sampled_rows`.
     top_values: tuple[tuple[str, int], ...] = ()  # Most frequent first, at most ten.
     shapes: tuple[tuple[str, int], ...] = ()  # The same, for `masking.shape` of the text as written.

@@ -1,0 +1,129 @@
+"""A block's cells of one column: tidying them, and their patterns."""
+
+import re
+import unicodedata
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from feedgate.reading.arrays import (
+    Integers,
+    Mask,
+    text_array,
+    text_from_parts,
+    text_parts,
+    to_arrow,
+    to_mask,
+    to_numpy,
+)
+
+_PADDING = " \t\u00a0"
+_SEPARATE_ACCENT = r"[\x{300}-\x{36f}\x{1161}-\x{11c2}\x{3099}\x{309a}]"
+_HIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{a0}\x{200b}\x{202a}-\x{202e}\x{feff}]"
+_DIGITS = re.compile(r"(?<=[0-9])0|[1-9]")
+
+
+def pattern_of(text: str) -> str:
+    """Each digit becomes 9, but for a 0 that starts a run of digits: `-0.25` and `007` give `-0.99`, `099`."""
+    return _DIGITS.sub("9", text)
+
+
+class Cells:
+    """Texts, none of them empty.
+
+    A column of a million numbers or dates has a few dozen patterns. So each spelling is understood once, in
+    plain Python, and only arithmetic is done for every cell.
+    """
+
+    def __init__(self, array: pa.Array) -> None:
+        self.array = array
+        self.offsets, self.data = text_parts(array)
+        self.memo: dict[object, Any] = {}  # For work that several readings of these cells share.
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def where(self, mask: Mask) -> "Cells":
+        return self if mask.all() else Cells(self.array.filter(to_arrow(mask)))
+
+    def texts(self) -> list[str]:
+        texts: list[str] = self.array.to_pylist()
+        return texts
+
+    @cached_property
+    def _patterned(self) -> pa.Array:
+        digit = self.data - np.uint8(48) < 10
+        follows_digit = np.empty_like(digit)
+        follows_digit[1:] = digit[:-1]
+        follows_digit[self.offsets[:-1]] = False
+        follows_digit |= self.data != 48
+        digit &= follows_digit
+        return text_from_parts(self.offsets, np.maximum(self.data, digit.view(np.uint8) * np.uint8(57)))
+
+    @cached_property
+    def patterns(self) -> tuple[str, ...]:
+        """The different results of `pattern_of`, in order of first appearance."""
+        return tuple(pc.unique(self._patterned).to_pylist())
+
+    @cached_property
+    def pattern_numbers(self) -> Integers:
+        """For each cell, the position of its pattern in `patterns`."""
+        if len(self.patterns) == 1:
+            return np.zeros(len(self), np.int32)
+        return to_numpy(pc.dictionary_encode(self._patterned).indices, np.int32)
+
+    def spread(self, by_pattern: list[bool]) -> Mask:
+        return np.array(by_pattern, np.bool_)[self.pattern_numbers]
+
+
+def present(column: pa.Array, null_words: tuple[str, ...]) -> tuple[Cells, Mask]:
+    """The cells that are not null, and which rows have them."""
+    offsets, data = text_parts(column)
+    filled = offsets[1:] != offsets[:-1]
+    if null_words:
+        filled &= ~to_mask(pc.is_in(column, value_set=text_array(null_words)))
+        return Cells(column.filter(to_arrow(filled))), filled
+    if not filled.all():
+        column = text_from_parts(np.append(offsets[:-1][filled], offsets[-1]), data)
+    return Cells(column), filled
+
+
+class Tidied:
+    """A column without padding and with joined accents. `notes` has the rows to which each code applies."""
+
+    def __init__(self, column: pa.Array) -> None:
+        self.column = column
+        self.notes: dict[str, Mask] = {}
+        offsets, data = text_parts(column)
+        if not len(data):
+            return
+        lowest, highest = int(data.min()), int(data.max())
+        if lowest <= 32 or highest >= 0xC2:
+            firsts, lasts = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
+            if min(firsts.min(), lasts.min()) <= 32 or (firsts == 0xC2).any() or (lasts == 0xA0).any():
+                self._trim(offsets, highest < 128)
+        if lowest < 32 or highest >= 0xC2:
+            self._inspect(data.tobytes())
+
+    def _trim(self, offsets: Integers, is_ascii: bool) -> None:
+        trimmed = pc.ascii_trim(self.column, " \t") if is_ascii else pc.utf8_trim(self.column, _PADDING)
+        self.notes["trimmed_spaces"] = np.diff(text_parts(trimmed)[0]) != np.diff(offsets)
+        self.column = trimmed
+
+    def _inspect(self, data: bytes) -> None:
+        # Looking for lead bytes first spares most columns the slower search.
+        if any(lead in data for lead in (b"\xcc", b"\xcd", b"\xe1", b"\xe3")):
+            apart = pc.match_substring_regex(self.column, _SEPARATE_ACCENT)
+            if apart.true_count:
+                joined = text_array(
+                    [unicodedata.normalize("NFC", t) for t in self.column.filter(apart).to_pylist()]
+                )
+                before, self.column = self.column, pc.replace_with_mask(self.column, apart, joined)
+                self.notes["joined_accents"] = to_mask(pc.not_equal(before, self.column))
+        view = np.frombuffer(data, np.uint8)
+        controls = np.count_nonzero(view < 32) > sum(np.count_nonzero(view == byte) for byte in b"\t\n\r")
+        if controls or any(lead in data for lead in (b"\xc2", b"\xe2", b"\xef")):
+            self.notes["hidden_characters"] = to_mask(pc.match_substring_regex(self.column, _HIDDEN))

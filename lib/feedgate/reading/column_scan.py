@@ -1,0 +1,148 @@
+"""Follows one column through a file's blocks.
+
+The first cells propose a format. Every block is then surveyed, which proves or disproves it, and measured as
+if it held. Only a column whose proposal fails has to be measured again.
+"""
+
+import sys
+from dataclasses import replace
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from feedgate.reading.arrays import Integers, text_array, to_arrow
+from feedgate.reading.cells import Cells, present
+from feedgate.reading.codes import LINES_KEPT, shortened
+from feedgate.reading.distinct import Distinct
+from feedgate.reading.formats import Format, Measure
+from feedgate.reading.inference import (
+    FAMILIES,
+    Evidence,
+    Hints,
+    Verdict,
+    candidates,
+    combined,
+    decide,
+    nearest_format,
+    survey,
+)
+from feedgate.reading.options import ColumnType
+from feedgate.reading.profile import Misfit
+
+_PROBED_CELLS = 2_000
+
+
+class Tally:
+    """The figures of a column read in one format, and the cells that do not fit another."""
+
+    def __init__(self, form: Format, nearest: Format | None) -> None:
+        self.format, self.nearest = form, nearest
+        self.distinct = Distinct()
+        self.low: Any = None
+        self.high: Any = None
+        self.misfit_count = 0
+        self._misfits: list[tuple[int, str]] = []
+        self._lock = Lock()
+
+    def add(self, measure: Measure) -> None:
+        self.distinct.add(measure.keys)
+        if measure.low is not None:
+            with self._lock:
+                self.low = measure.low if self.low is None else min(self.low, measure.low)
+                self.high = measure.high if self.high is None else max(self.high, measure.high)
+
+    def add_misfits(self, cells: Cells, lines: Integers) -> None:
+        if self.nearest:
+            rows = np.flatnonzero(~FAMILIES[self.nearest.syntax.family].fitting(cells, self.nearest))
+            first = rows[:LINES_KEPT]
+            found = zip(lines[first].tolist(), cells.array.take(to_arrow(first)).to_pylist(), strict=True)
+            with self._lock:
+                self.misfit_count += len(rows)
+                self._misfits = sorted([*self._misfits, *found])[:LINES_KEPT]
+
+    @property
+    def misfit(self) -> Misfit | None:
+        if not self.nearest:
+            return None
+        lines, values = tuple(line for line, _ in self._misfits), [value for _, value in self._misfits]
+        return Misfit(self.nearest.type, self.misfit_count, lines, shortened(values))
+
+
+class ColumnScan:
+    """Threads may add blocks in any order."""
+
+    def __init__(self, hints: Hints, null_words: tuple[str, ...]) -> None:
+        self.hints, self.null_words = hints, null_words
+        self.value_count = 0
+        self.first_line = sys.maxsize  # Of a value.
+        self.evidence: Evidence = {}
+        self.verdict = Verdict()
+        self.tally: Tally | None = None  # None until there is a value.
+        self.repetitive = False  # Then it is quicker to look at each different text once.
+        self._wanted: ColumnType = hints.expected
+        self._lock = Lock()
+
+    def add(self, column: pa.Array, lines: Integers) -> None:
+        cells, filled = present(column, self.null_words)
+        if not len(cells):
+            return
+        with self._lock:
+            self.value_count += len(cells)
+            self.first_line = min(self.first_line, int(lines[filled.argmax()]))
+            proposed = self.tally is None and self._propose(cells)
+        tally = self.tally
+        assert tally
+        different = Cells(pc.unique(cells.array)) if self.repetitive else cells
+        if not proposed and self.evidence:
+            found = survey(different, self.evidence, self._wanted)
+            with self._lock:
+                self.evidence = combined(self.evidence, found)
+        syntax = tally.format.syntax
+        if syntax.family == "text" or syntax in self.evidence:
+            tally.add(FAMILIES[syntax.family].measure(different, syntax))
+            if tally.nearest:
+                tally.add_misfits(cells, lines[filled])
+        cells.memo.clear()
+
+    def _propose(self, cells: Cells) -> bool:
+        """Returns whether that took a survey of all the cells."""
+        whole = len(cells) <= _PROBED_CELLS
+        probe = cells if whole else Cells(cells.array.take(to_arrow(spread_rows(len(cells), _PROBED_CELLS))))
+        self.repetitive = not whole and len(pc.unique(probe.array)) < 0.7 * len(probe)
+        self.evidence = survey(probe, candidates(probe, self.hints.expected), self._wanted)
+        verdict = decide(self.evidence, self.hints)
+        self.tally = Tally(verdict.format, nearest_format(probe, verdict, self.hints))
+        return whole
+
+    def settle(self, sample: Cells, elsewhere: frozenset[str]) -> bool:
+        """Reaches a verdict. Returns False where the column must be gone through again to measure it."""
+        if self.tally is None:
+            self.verdict = Verdict(Format(self.hints.expected))
+            return True
+        hints = replace(self.hints, elsewhere=elsewhere)
+        self.verdict = verdict = decide(self.evidence, hints)
+        form, measured = verdict.format, self.tally.format
+        nearest = nearest_format(sample, verdict, hints) if len(sample) else self.tally.nearest
+        if nearest is None and form.type != hints.expected != "unknown":
+            nearest = nearest_format(Cells(text_array(["?"])), verdict, hints)
+        same_values = form.syntax == measured.syntax or (
+            form.syntax.family == measured.syntax.family
+            and measured.syntax in self.evidence
+            and "choice_matters" not in verdict.facts.traits | self.evidence[measured.syntax].traits
+        )
+        unchecked_float = form.type == "float" and self._wanted != "float"
+        if same_values and nearest in (None, self.tally.nearest) and not unchecked_float:
+            self.tally.nearest = nearest
+            return True
+        self._wanted = "float" if unchecked_float else self._wanted
+        self.tally, self.value_count = Tally(form, nearest), 0
+        return False
+
+
+def spread_rows(count: int, wanted: int) -> Integers:
+    """Rows from all over, in order. Uneven steps keep them from falling in with a cycle in the data."""
+    steps = np.arange(wanted)
+    return ((steps + steps * 0.618033988749895 % 1) * (count / wanted)).astype(np.int64)

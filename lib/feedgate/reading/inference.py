@@ -1,0 +1,187 @@
+"""Decides a column's type from the ways of reading it that no cell has ruled out."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from feedgate.reading.cells import Cells, pattern_of
+from feedgate.reading.date_layouts import ORDERS, layout
+from feedgate.reading.formats import LONGEST_TYPED, Facts, Family, FamilyName, Format, Syntax, merged
+from feedgate.reading.numbers import MARKS, Numbers, spelling
+from feedgate.reading.options import ColumnType
+from feedgate.reading.temporal import Times
+from feedgate.reading.words import BOOLEAN_WORDS, Booleans, Text
+
+FAMILIES: dict[FamilyName, Family] = {
+    "text": Text(),
+    "boolean": Booleans(),
+    "number": Numbers(),
+    "local": Times(),
+    "zoned": Times(),
+    "time": Times(),
+}
+_CHOICES: dict[FamilyName, tuple[str, ...]] = {"number": MARKS, "local": ORDERS, "zoned": ORDERS}
+_FAMILIES_OF_TYPE: dict[ColumnType, tuple[FamilyName, ...]] = {
+    "integer": ("number",),
+    "decimal": ("number",),
+    "float": ("number",),
+    "boolean": ("boolean",),
+    "date": ("local",),
+    "timestamp": ("local", "zoned"),
+    "time": ("time",),
+}
+NULL_LIKE = frozenset(("na", "n/a", "n.a.", "null", "(null)", "none", "nil", "missing", "unknown", "\\n", "-", "--", "–", "—", ".", "..", "?"))  # fmt: skip
+STRING = Format("string")
+
+Evidence = Mapping[Syntax, Facts]
+
+
+def family_of(text: str) -> FamilyName | None:
+    """What one cell looks like on its own. None for text."""
+    if len(text) > LONGEST_TYPED:
+        return None
+    if text.lower() in BOOLEAN_WORDS:
+        return "boolean"
+    pattern = pattern_of(text)
+    if spelling(pattern, ".") or spelling(pattern, ","):
+        return "number"
+    found = layout(pattern, "dmy")
+    return found.family if found else None
+
+
+def syntaxes(families: Iterable[FamilyName | None]) -> list[Syntax]:
+    return [
+        Syntax(name, choice)
+        for name in dict.fromkeys(families)
+        if name
+        for choice in _CHOICES.get(name, ("",))
+    ]
+
+
+def candidates(cells: Cells, expected: ColumnType) -> list[Syntax]:
+    """The readings worth trying, the expected ones first. One cell is enough to rule out the rest."""
+    if expected == "string":
+        return []
+    return syntaxes([*_FAMILIES_OF_TYPE.get(expected, ()), family_of(cells.array[0].as_py())])
+
+
+def survey(cells: Cells, tried: Iterable[Syntax], wanted: ColumnType) -> Evidence:
+    found = ((syntax, FAMILIES[syntax.family].survey(cells, syntax, wanted)) for syntax in tried)
+    return {syntax: facts for syntax, facts in found if facts is not None}
+
+
+def combined(first: Evidence, second: Evidence) -> Evidence:
+    return {
+        s: facts if facts == second[s] else merged((facts, second[s]))
+        for s, facts in first.items()
+        if s in second
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    """What may settle a choice that a column's own values leave open."""
+
+    expected: ColumnType = "unknown"
+    chosen: tuple[str, ...] = ()  # The decimal mark and the date order that a person has set.
+    elsewhere: frozenset[str] = frozenset()  # Those that other columns of the file prove.
+    delimiter: str = ","
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    format: Format = STRING
+    facts: Facts = Facts()
+    proven: str | None = None  # The choice that the values leave no doubt of.
+    open_choices: tuple[str, ...] = ()  # Where nothing settles it. `format` then has the first.
+
+
+def decide(evidence: Evidence, hints: Hints) -> Verdict:
+    families = dict.fromkeys(syntax.family for syntax in evidence)
+    verdicts = [
+        _within({s: facts for s, facts in evidence.items() if s.family == name}, hints) for name in families
+    ]
+    typed = [verdict for verdict in verdicts if verdict.format.type != "string"]
+    return next((v for v in typed if v.format.type == hints.expected), typed[0] if typed else Verdict())
+
+
+def _within(evidence: Evidence, hints: Hints) -> Verdict:
+    matters = any("choice_matters" in facts.traits for facts in evidence.values())
+    left = _narrowed(evidence, hints) if matters else list(evidence)[:1]
+    syntax, facts = left[0], evidence[left[0]]
+    if len(left) > 1:  # Not yet known to be whole.
+        syntax, facts = max(((s, evidence[s]) for s in left), key=lambda pair: pair[1].scale)
+    kind = FAMILIES[syntax.family].type_of(facts, syntax, hints.expected)
+    return Verdict(
+        Format(kind, syntax, min(facts.units, default="")),
+        facts,
+        proven=syntax.choice if matters and len(evidence) == 1 else None,
+        open_choices=tuple(s.choice for s in left) if len(left) > 1 else (),
+    )
+
+
+def _narrowed(evidence: Evidence, hints: Hints) -> list[Syntax]:
+    left = list(evidence)
+    if chosen := [syntax for syntax in left if syntax.choice in hints.chosen]:
+        return chosen
+    if len(left) == 1:
+        return left
+    shown = [syntax for syntax in left if syntax.choice in hints.elsewhere]
+    if left[0].family != "number":
+        if len(shown) == 1:
+            return shown
+        if left[-1].choice == "ymd":
+            # In 28/01/26 and 31/01/26, the part that stays the same is the year.
+            spans = [facts.last_year - facts.first_year for facts in evidence.values()]
+            left = left[:-1] if spans[-1] > spans[0] else left
+        return left if any("choice_matters" in evidence[syntax].traits for syntax in left) else left[:1]
+    point, comma = left
+    if "comma" not in evidence[point].traits and hints.delimiter != ";":
+        # 1.234 is an everyday decimal, unless the file shows signs of decimal commas.
+        return left if shown == [comma] else [point]
+    if len(shown) == 1:
+        return shown
+    whole = [syntax for syntax in left if "fraction" not in evidence[syntax].traits]
+    return whole if hints.expected == "integer" and len(whole) == 1 else left
+
+
+def nearest_format(cells: Cells, verdict: Verdict, hints: Hints) -> Format | None:
+    """The format whose misfits are worth naming: the expected one, or the one that most of these cells have."""
+    found = verdict.format
+    if hints.expected in ("string", found.type) or (hints.expected == "unknown" and found.type != "string"):
+        return None
+    if hints.expected != "unknown":
+        families = _FAMILIES_OF_TYPE[hints.expected]
+        if found.syntax.family in families:
+            return replace(found, type=hints.expected)
+    else:
+        texts = [t for t in cells.array[:: len(cells) // 40 + 1].to_pylist() if t.casefold() not in NULL_LIKE]
+        looks = Counter(filter(None, map(family_of, texts)))
+        if looks.total() * 2 < len(texts) or not looks:
+            return None
+        families = (looks.most_common(1)[0][0],)
+    units = Counter(
+        unit
+        for p in cells.patterns[:100]
+        if (s := spelling(p[:LONGEST_TYPED], ".") or spelling(p[:LONGEST_TYPED], ","))
+        for unit in s.facts.units
+    )
+    unit = units.most_common(1)[0][0] if units else ""
+    best: tuple[int, Format] | None = None
+    for syntax in sorted(syntaxes(families), key=lambda syntax: syntax.choice not in hints.chosen):
+        family = FAMILIES[syntax.family]
+        widest = next(
+            kind
+            for kind in ("decimal", "timestamp", "time", "boolean")
+            if syntax.family in _FAMILIES_OF_TYPE[kind]
+        )
+        form = Format(widest if hints.expected == "unknown" else hints.expected, syntax, unit)
+        fits = family.fitting(cells, form)
+        if hints.expected == "unknown":
+            facts = family.survey(cells.where(fits), syntax, "unknown") if fits.any() else None
+            if facts is None or (kind := family.type_of(facts, syntax, "unknown")) == "string":
+                continue
+            form = replace(form, type=kind)
+        if best is None or fits.sum() > best[0]:
+            best = int(fits.sum()), form
+    return best[1] if best else None

@@ -1,0 +1,125 @@
+"""A profiled table's typed values: as plain text, and as Parquet."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from feedgate.core.errors import FeedgateError, InvalidRequestError
+from feedgate.reading.arrays import to_arrow
+from feedgate.reading.blocks import Block
+from feedgate.reading.cells import Cells, present
+from feedgate.reading.distinct import EXACT_UP_TO
+from feedgate.reading.inference import FAMILIES, STRING, Verdict
+from feedgate.reading.numbers import DECIMAL_DIGITS
+from feedgate.reading.options import ColumnType, OutputColumn
+from feedgate.reading.profile import Profile
+from feedgate.reading.profiler import ColumnPlan
+from feedgate.reading.table import Table
+
+_WIDER: dict[ColumnType, tuple[ColumnType, ...]] = {
+    "integer": ("decimal", "float"),
+    "decimal": ("float",),
+    "date": ("timestamp",),
+}
+
+
+def plain_rows(table: Table, plans: Sequence[ColumnPlan], limit: int) -> list[list[str | None]]:
+    rows: list[list[str | None]] = []
+    with closing(table.blocks()) as blocks:
+        while len(rows) < limit and (block := next(blocks, None)) is not None:
+            columns = [_plain(block.columns[plan.field][: limit - len(rows)], plan) for plan in plans]
+            rows += map(list, zip(*columns, strict=True))
+    return rows
+
+
+def _plain(column: pa.Array, plan: ColumnPlan) -> list[str | None]:
+    cells, filled = present(column, plan.null_words)
+    form = STRING if plan.verdict.open_choices else plan.verdict.format
+    family = FAMILIES[form.syntax.family]
+    values = iter(family.values(cells, form.syntax) if len(cells) else ())
+    return [family.plain(next(values), form) if has_value else None for has_value in filled.tolist()]
+
+
+def write_parquet(
+    table: Table,
+    profile: Profile,
+    plans: Sequence[ColumnPlan],
+    destination: Path,
+    columns: Sequence[OutputColumn],
+) -> None:
+    from pyarrow import parquet  # Slow to import, and `inspect` has no use for it.
+
+    sources: list[ColumnPlan | None] = []
+    repeating = []
+    for column in columns:
+        found = None if column.position is None else profile.columns[column.position]
+        if column.position is None or found is None or found.null_count == profile.row_count:
+            sources.append(None)
+            continue
+        if column.type not in (found.type, "string", *_WIDER.get(found.type, ())):
+            raise InvalidRequestError(
+                f"“{found.name}” is {found.type}, and cannot be written as {column.type}."
+            )
+        sources.append(plans[column.position])
+        if found.unique_count <= min(EXACT_UP_TO, profile.row_count / 2):
+            repeating.append(column.name)
+    schema = pa.schema((c.name, _arrow_type(c.type, plan)) for c, plan in zip(columns, sources, strict=True))
+
+    def typed(block: Block) -> pa.RecordBatch:
+        arrays = [_typed(block, plan, kind) for plan, kind in zip(sources, schema.types, strict=True)]
+        return pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+    try:
+        written = 0
+        with (
+            pa.OSFile(str(destination), "wb") as file,
+            parquet.ParquetWriter(file, schema, use_dictionary=repeating) as writer,
+            closing(table.map(typed)) as batches,
+        ):
+            for batch in filter(len, batches):
+                writer.write_batch(batch)
+                written += len(batch)
+        if written != profile.row_count:
+            raise FeedgateError("The file changed while it was being read. Try again.")
+    except BaseException:
+        if destination.is_file():
+            destination.unlink()
+        raise
+
+
+def _arrow_type(kind: ColumnType, plan: ColumnPlan | None) -> pa.DataType:
+    verdict = plan.verdict if plan else Verdict()
+    unit = "ns" if "nanoseconds" in verdict.facts.traits else "us"
+    if kind == "decimal":
+        return pa.decimal128(DECIMAL_DIGITS, verdict.facts.scale)
+    if kind == "timestamp":
+        return pa.timestamp(unit, "UTC" if verdict.format.syntax.family == "zoned" else None)
+    if kind == "time":
+        return pa.time64(unit)
+    return pa.type_for_alias(
+        {"integer": "int64", "float": "double", "date": "date32", "unknown": "null"}.get(kind, kind)
+    )
+
+
+def _typed(block: Block, plan: ColumnPlan | None, kind: pa.DataType) -> pa.Array:
+    if plan is None:
+        return pa.nulls(len(block), kind)
+    cells, filled = present(block.columns[plan.field], plan.null_words)
+    if not len(cells):
+        return pa.nulls(len(block), kind)
+    syntax = (STRING if kind == pa.string() else plan.verdict.format).syntax
+    family = FAMILIES[syntax.family]
+    if plan.repetitive and syntax.family != "text":
+        encoded = pc.dictionary_encode(cells.array)
+        values = family.convert(Cells(encoded.dictionary), syntax, kind).take(encoded.indices)
+    else:
+        values = family.convert(cells, syntax, kind)
+    return (
+        values
+        if len(cells) == len(block)
+        else values.take(to_arrow(np.cumsum(filled) - filled, valid=filled))
+    )

@@ -1,0 +1,152 @@
+"""Brings any quoting to the regular kind, in which every quote opens a cell, closes it or is doubled.
+
+In regular text, a byte is inside a cell's quotes when an odd number of quotes come before it. That lets
+blocks be cut, checked and parsed without a loop in Python.
+"""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from feedgate.reading.arrays import Integers
+from feedgate.reading.source import count_line_ends
+
+
+@dataclass(slots=True)
+class Regular:
+    data: bytes  # Whole rows, on the same lines as they were.
+    used: int  # How many bytes of the input they stand for.
+    faults: dict[str, list[int]] = field(default_factory=dict)  # Each code's lines, from 0.
+
+
+def last_line_end(data: bytes, before: int) -> int:
+    """The offset just past the last line end that starts before `before`, or 0."""
+    feed = data.rfind(b"\n", 0, before)
+    end = max(feed, data.rfind(b"\r", feed + 1, before)) + 1
+    return end + 1 if end and data[end - 1 : end + 1] == b"\r\n" else end
+
+
+@dataclass(frozen=True)
+class Quoting:
+    delimiter: str
+    quote: str = '"'  # Empty where quotes are plain text.
+    backslash: bool = False  # A quote inside a cell is written \" and not "".
+
+    def quotes(self, data: bytes) -> Integers:
+        if not self.quote or self.quote.encode() not in data:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(np.frombuffer(data, np.uint8) == ord(self.quote))
+
+    def regular(self, data: bytes, final: bool, longest_cell: int) -> Regular:
+        """`data` is whole lines. Unless it is `final`, a row whose quote is still open is left unused."""
+        quotes = self.quotes(data)
+        if not len(quotes):
+            return Regular(data, len(data))
+        if self._is_regular(data, quotes):
+            if len(quotes) % 2 == 0:
+                return Regular(data, len(data))
+            if not final and len(data) - quotes[-1] <= longest_cell:
+                end, inside = len(data), len(quotes)
+                while inside % 2:
+                    end = last_line_end(data, int(quotes[inside - 1]))
+                    inside = int(np.searchsorted(quotes, end))
+                return Regular(data[:end], end)
+        return self._repaired(data, final, longest_cell)
+
+    def _is_regular(self, data: bytes, quotes: Integers) -> bool:
+        if self.backslash and b"\\" in data:
+            return False
+        view = np.frombuffer(data, np.uint8)
+        # Clipping makes a quote at either end its own neighbour, which is allowed.
+        outer = np.concatenate(
+            (view.take(quotes[::2] - 1, mode="clip"), view.take(quotes[1::2] + 1, mode="clip"))
+        )
+        return not outer.tobytes().translate(None, f"{self.delimiter}{self.quote}\r\n".encode())
+
+    def _pattern(self, template: str) -> re.Pattern[bytes]:
+        inside = r"(?:[^Q\\]++|\\.|QQ)*+" if self.backslash else "[^Q]*+(?:QQ[^Q]*+)*+"
+        padding = "[" + " \t".replace(self.delimiter, "") + "]*+"
+        text = template.replace("INSIDE", inside).replace("PAD", padding)
+        marks = {"Q": self.quote or "\n", "D": self.delimiter}
+        return re.compile(re.sub("[QD]", lambda m: rf"\x{ord(marks[m[0]]):02x}", text).encode(), re.S)
+
+    @cached_property
+    def _regular_rows(self) -> re.Pattern[bytes]:
+        cell = r"(?:Q[^Q\\]*+Q|[^QD\r\n]*+)" if self.backslash else r"(?:QINSIDEQ|[^QD\r\n]*+)"
+        return self._pattern(rf"(?:[^Q\r\n]*+[\r\n]|{cell}(?:D{cell})*+[\r\n])*+")
+
+    @cached_property
+    def _quoted_cell(self) -> re.Pattern[bytes]:
+        return self._pattern(r"PADQ(INSIDE)(?:(Q)PAD(D|[\r\n]|\Z)?)?")
+
+    @cached_property
+    def _bare_cell(self) -> re.Pattern[bytes]:
+        return self._pattern(r"([^D\r\n]*+)(D|[\r\n]|\Z)")
+
+    def _repaired(self, data: bytes, final: bool, longest_cell: int) -> Regular:
+        quote, delimiter = self.quote.encode(), self.delimiter.encode()
+        parts: list[bytes] = []
+        faults: list[tuple[str, int]] = []
+        at = 0
+        while at < len(data):
+            row_start = _must_match(self._regular_rows, data, at).end()
+            parts.append(data[at:row_start])
+            at, row, ending = row_start, [], delimiter
+            while ending == delimiter:
+                quoted = self._quoted_cell.match(data, at)
+                if quoted and quoted[3] is not None:
+                    inside, ending, at = quoted[1], quoted[3], quoted.end()
+                    if self.backslash:
+                        inside = re.sub(
+                            rb"\\([\\" + quote + b"])", lambda m: m[1].replace(quote, 2 * quote), inside
+                        )
+                    row += [quote, inside, quote, ending]
+                    continue
+                if quoted and not quoted[2] and not final and len(data) - at <= longest_cell:
+                    return _finished(data, parts, row_start, [f for f in faults if f[1] < row_start])
+                bare = _must_match(self._bare_cell, data, at)
+                text, ending = bare.groups()
+                if quoted:
+                    text = text.strip()
+                    faults.append(("open_quote" if text.count(quote) % 2 else "stray_quote", at))
+                    if text.count(quote) % 2 == 0 and text.endswith(quote):
+                        text = text[1:-1]
+                row += [quote + text.replace(quote, 2 * quote) + quote if quote in text else text, ending]
+                at = bare.end()
+            parts.append(b"".join(row))
+        return _finished(data, parts, len(data), faults)
+
+    def cells(self, row: bytes) -> list[str]:
+        """The trimmed cells of one regular row."""
+        text = row.decode().rstrip("\r\n")
+        if not self.quote or self.quote not in text:
+            return [cell.strip() for cell in text.split(self.delimiter)]
+        first, *parts = text.split(self.quote)
+        cells = first.split(self.delimiter)
+        pieces: list[str] = []
+        for inside, after in zip(parts[::2], [*parts[1:-1:2], parts[-1] + self.delimiter], strict=True):
+            pieces.append(inside)
+            if after:  # Nothing between two quotes means a doubled one.
+                cells[-1:] = [self.quote.join(pieces), *after.split(self.delimiter)[1:]]
+                pieces.clear()
+        return [cell.strip() for cell in cells[:-1]]
+
+
+def _must_match(pattern: re.Pattern[bytes], data: bytes, at: int) -> re.Match[bytes]:
+    match = pattern.match(data, at)
+    assert match, "The pattern also matches nothing."
+    return match
+
+
+def _finished(data: bytes, parts: list[bytes], used: int, faults: list[tuple[str, int]]) -> Regular:
+    regular = Regular(b"".join(parts), used)
+    line = counted = 0
+    for code, offset in faults:
+        line += count_line_ends(data[counted:offset])
+        counted = offset
+        lines = regular.faults.setdefault(code, [])
+        if line not in lines[-1:]:
+            lines.append(line)
+    return regular

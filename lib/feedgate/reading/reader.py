@@ -1,0 +1,86 @@
+"""The way in: a local file gives a profile, its first rows and a Parquet file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from feedgate.core.errors import InvalidRequestError
+from feedgate.core.problems import Problem
+from feedgate.reading import output
+from feedgate.reading.codes import Refusal, problem, readable_size
+from feedgate.reading.limits import Limits
+from feedgate.reading.options import ExpectedColumn, OutputColumn, ReadOptions
+from feedgate.reading.profile import Profile
+from feedgate.reading.profiler import ColumnPlan, Progress, profile_table
+from feedgate.reading.source import file_lines
+from feedgate.reading.table import Table
+
+__all__ = ["Reading", "file_lines", "profile_file", "read_file", "size_refusal"]
+
+_NO_OPTIONS = ReadOptions()
+_USUAL_LIMITS = Limits()
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """Holds no open file and no thread, so any thread may use it. The file must stay as it is meanwhile."""
+
+    profile: Profile
+    _table: Table | None = None
+    _plans: Sequence[ColumnPlan] = ()
+
+    def rows(self, limit: int) -> list[list[str | None]]:
+        """The first rows, as plain text. Broken rows are left out, and undecided values are as written."""
+        return output.plain_rows(self._table, self._plans, limit) if self._table else []
+
+    def write_parquet(self, destination: Path, columns: Sequence[OutputColumn]) -> None:
+        """Writes every row, in order. Raises, and leaves no file, where a type would change a value."""
+        if self._table is None or self.profile.errors:
+            raise InvalidRequestError("A file with errors cannot be written as Parquet.")
+        output.write_parquet(self._table, self.profile, self._plans, destination, columns)
+
+
+@contextmanager
+def read_file(
+    path: Path,
+    options: ReadOptions = _NO_OPTIONS,
+    expected: Sequence[ExpectedColumn] = (),
+    limits: Limits = _USUAL_LIMITS,
+    *,
+    partial: bool = False,
+    on_progress: Progress | None = None,
+) -> Iterator[Reading]:
+    """Any bytes give a profile. Only a fault of the machine or of `options` raises.
+
+    `partial` says that the file is only the start of a larger one. `on_progress` hears the share read.
+    """
+    reading = Reading(Profile(partial=partial))
+    if too_large := size_refusal(path.stat().st_size, limits):
+        reading = Reading(replace(reading.profile, problems=(too_large,)))
+    else:
+        try:
+            table = Table(path, options, expected, limits, partial)
+            profile, plans = profile_table(table, options, expected, on_progress)
+            reading = Reading(replace(profile, partial=partial), table, plans)
+        except Refusal as refusal:
+            reading = Reading(replace(reading.profile, problems=(refusal.problem,)))
+    yield reading
+
+
+def profile_file(
+    path: Path,
+    options: ReadOptions = _NO_OPTIONS,
+    expected: Sequence[ExpectedColumn] = (),
+    limits: Limits = _USUAL_LIMITS,
+    *,
+    partial: bool = False,
+) -> Profile:
+    with read_file(path, options, expected, limits, partial=partial) as reading:
+        return reading.profile
+
+
+def size_refusal(size: int, limits: Limits) -> Problem | None:
+    if size <= limits.file_bytes:
+        return None
+    return problem("file_too_large", size=readable_size(size), limit=readable_size(limits.file_bytes))
