@@ -197,6 +197,14 @@ def test_a_test_that_a_file_has_disproved_does_not_come_back():
     assert tests == [["not_null", "unique"], ["not_null"], ["not_null"]]
 
 
+def test_no_test_is_suggested_that_older_files_would_fail():
+    key = {"semantic_type": "identifier", "null_count": 0, "unique_count": 50}
+    columns = [("id", key), ("added", key | {"required_from": "2026-01-01"})]
+    files = generate(document(*columns, row_count=50, files_are="snapshots")).files
+    mapping = run(files, document(*columns, ("later", key), row_count=50)).mapping
+    assert [entry.tests for entry in mapping.column_mappings] == [["not_null"], [], []]
+
+
 @pytest.mark.parametrize(
     ("schema", "files", "message"),
     [

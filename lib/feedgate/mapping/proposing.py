@@ -29,7 +29,8 @@ def propose(schema: Schema, target: Target | None, earlier: Sequence[ColumnMappi
     for entry in entries:
         known = before.get(entry.source_column)
         suggested = tests.get(entry.source_column or "", [])
-        entry.tests = [test for test in suggested if not known or test in known.tests]
+        # A column that came later is null in the older files.
+        entry.tests = [test for test in suggested if not earlier or (known and test in known.tests)]
     return entries
 
 
@@ -91,10 +92,11 @@ def _same_names(sources: Sequence[SchemaColumn], targets: Sequence[TargetColumn]
 
 def _tests(schema: Schema) -> dict[str, list[DataTest]]:
     """For identifiers and dates, which rows are found by, or else for the first column with no gaps."""
-    full = [c for c in schema.columns if schema.row_count and c.required and c.null_count == 0]
+    always = [column for column in schema.columns if column.required and not column.required_from]
+    full = [column for column in always if schema.row_count and column.null_count == 0]
     chosen = [column for column in full if column.semantic_type in _TESTED_MEANINGS] or full[:1]
     tests: dict[str, list[DataTest]] = {column.source_column: ["not_null"] for column in chosen}
-    for column in chosen:
+    for column in chosen if schema.files_are == "increments" else ():  # Each snapshot repeats its keys.
         if (
             column.semantic_type == "identifier"
             and column.unique_count == schema.row_count >= _ROWS_TO_SUGGEST_A_KEY

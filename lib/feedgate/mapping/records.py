@@ -24,6 +24,7 @@ class SchemaColumn(_Open):
     type: ColumnType | None = None
     aliases: list[str] = Field(default_factory=list)
     required: bool = True
+    required_from: str | None = None
     sensitive: bool = False
     description: str = ""
     semantic_type: str = "text"
@@ -41,6 +42,7 @@ class Schema(_Open):
     table_name: str = Field(min_length=1)
     contract_version: int | None = None
     clean_location: str | None = None
+    files_are: str = "increments"
     row_count: int = 0
     columns: list[SchemaColumn] = Field(min_length=1, max_length=Limits().columns)
 
