@@ -96,7 +96,7 @@ def test_fields_added_to_the_contract_later_round_trip(format, monkeypatch):
         unit: str | None = "kg"
 
     class Later(Contract):
-        limits: dict[str, int] = {"rows": 1}  # noqa: RUF012
+        limits: dict[str, int] = {"rows": 1}
         columns: tuple[LaterColumn, ...] = ()
 
     monkeypatch.setattr(standard, "Contract", Later)
