@@ -154,6 +154,20 @@ def test_no_airflow_outranks_the_settings_file_and_watches_in_process(tmp_path):
     assert not (product.home / "airflow").exists()
 
 
+def test_demo_fills_an_empty_store_and_leaves_any_other_alone(tmp_path):
+    with running_product(tmp_path, None, "--demo", "--no-airflow") as product:
+        assert len(product.workspace.ledger.feeds()) > 1
+    with running_product(tmp_path, None, "--demo", "--no-airflow") as product:
+        assert "Sample     ready" in product.output
+
+    theirs = tmp_path / "theirs" / "processed" / "kept.csv"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("a\n1\n")
+    with running_product(tmp_path, tmp_path / "theirs", "--demo", "--no-airflow") as product:
+        assert "the store has other data" in product.output
+    assert [path for path in (tmp_path / "theirs").rglob("*") if path.is_file()] == [theirs]
+
+
 def test_the_dashboard_alone_stays_on_loopback_whatever_streamlit_is_told(monkeypatch):
     monkeypatch.setenv("STREAMLIT_SERVER_ADDRESS", "127.0.0.2")
     [port] = free_ports(1)

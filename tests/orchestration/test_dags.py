@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from feedgate.actions.failures import run_failures
+from feedgate.actions.failures import acknowledge_run_failure, run_failures
 from feedgate.actions.ingest import survey
 from feedgate.actions.reprocess import Target
 from feedgate.actions.reprocess_runs import follow, request_reprocess
@@ -118,6 +118,7 @@ def test_a_lasting_fault_is_red_at_once_and_the_handler_records_its_cause(worksp
         lambda: [each for each in run_failures(workspace, SYSTEM) if each.run_id == "no-request"],
         "the handler",
     )
+    acknowledge_run_failure(workspace, STEWARD, REPROCESS_DAG)  # Other tests look at this Overview.
     assert (failure.dag_id, failure.task_id) == (REPROCESS_DAG, "reprocess")
     assert "not a request to reprocess" in failure.message
 

@@ -1,10 +1,16 @@
 """Runs Streamlit."""
 
 import os
-from http.client import HTTPConnection, HTTPException
 from typing import NoReturn
 
-from feedgate.cli.launcher.machine import LOOPBACK, PYTHON, app_folder, child_environment, require_free_port
+from feedgate.cli.launcher.machine import (
+    LOOPBACK,
+    PYTHON,
+    answers,
+    app_folder,
+    child_environment,
+    require_free_port,
+)
 from feedgate.settings import Settings
 
 
@@ -27,14 +33,7 @@ def dashboard_command(port: int) -> list[str]:
 
 
 def dashboard_answers(port: int) -> bool:
-    connection = HTTPConnection(LOOPBACK, port, timeout=2)
-    try:
-        connection.request("GET", "/_stcore/health")
-        return connection.getresponse().status == 200
-    except (OSError, HTTPException):
-        return False
-    finally:
-        connection.close()
+    return answers(port, "/_stcore/health")
 
 
 def become_dashboard(settings: Settings, port: int) -> NoReturn:

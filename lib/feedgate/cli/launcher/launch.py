@@ -17,7 +17,7 @@ from feedgate.cli.launcher.machine import child_environment, claim_home, home_of
 from feedgate.cli.launcher.processes import Processes, Program
 from feedgate.core.actor import SYSTEM
 from feedgate.core.errors import FeedgateError
-from feedgate.services.airflow import Airflow, connect
+from feedgate.services.airflow import connect
 from feedgate.settings import Settings
 
 if TYPE_CHECKING:
@@ -120,14 +120,16 @@ def _fill_sample(workspace: "Workspace") -> None:
     from feedgate.demo.fill import fill
 
     _say("Sample     checking the store, and filling it if it is empty")
-    _say("Sample     ready" if fill(workspace) else "Sample     left out: the store has other data")
+    fill(workspace)
+    label = workspace.ledger.label
+    _say("Sample     ready" if label and label.sample else "Sample     left out: the store has other data")
 
 
 def _await_local_airflow(processes: Processes, local: LocalAirflow) -> None:
     airflow = connect(local.settings)
-    assert isinstance(airflow, Airflow)
+    assert airflow is not None
     deadline = time.monotonic() + _AIRFLOW_START_SECONDS
-    _wait(processes, lambda: airflow.has_started() or time.monotonic() > deadline)
+    _wait(processes, lambda: (local.takes_tasks() and airflow.has_started()) or time.monotonic() > deadline)
     local.starting_marker.unlink(missing_ok=True)
     _say(f"Airflow    {airflow.address} (user {USERNAME}, password in {local.password_file})")
     if not (health := airflow.health()).ok:

@@ -15,13 +15,15 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from feedgate.cli.launcher.machine import LOOPBACK, PYTHON, app_folder, local_url
+from feedgate.cli.launcher.machine import LOOPBACK, PYTHON, answers, app_folder, local_url
 from feedgate.cli.launcher.processes import Program
 from feedgate.core.errors import FeedgateError
 from feedgate.settings import AirflowSettings
 
 USERNAME = "admin"
 _AIRFLOW = (*PYTHON, "-m", "airflow")
+
+_WARM_AIRFLOW = (*PYTHON, "-m", "feedgate.orchestration.warm_airflow")
 
 _KEY_BYTES = {"CORE__FERNET_KEY": 32, "API__SECRET_KEY": 32, "API_AUTH__JWT_SECRET": 64}
 _KEEP_LOGS_SECONDS = 30 * 24 * 3600
@@ -40,6 +42,7 @@ _OPTIONS = {
     "SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "30",
     "DAG_PROCESSOR__PARSING_PROCESSES": "1",
     "DAG_PROCESSOR__PRINT_STATS_INTERVAL": "0",
+    "WORKERS__EXECUTION_API_TIMEOUT": "60",  # The first tasks come while that API is still being built.
     "API__HOST": LOOPBACK,
     "API__ENABLE_SWAGGER_UI": "False",  # It loads its scripts from the internet.
     "LOGGING__COLORED_CONSOLE_LOG": "False",
@@ -103,9 +106,13 @@ class LocalAirflow:
             # Tasks report to the API server, so it stays until they have ended.
             Program("airflow-api-server", (*_AIRFLOW, "api-server"), environment, stops_last=True),
             Program("airflow-dag-processor", (*_AIRFLOW, "dag-processor"), environment),
-            Program("airflow-scheduler", (*_AIRFLOW, "scheduler", "--skip-serve-logs"), environment),
+            Program("airflow-scheduler", (*_WARM_AIRFLOW, "scheduler", "--skip-serve-logs"), environment),
             Program("airflow-triggerer", (*_AIRFLOW, "triggerer", "--skip-serve-logs"), environment),
         ]
+
+    def takes_tasks(self) -> bool:
+        """The API that tasks report to is built at its first request, and for seconds nothing else is served."""
+        return answers(self._port, "/execution/health")
 
     def prune_logs(self) -> None:
         """Airflow never does, and the tick alone adds a folder each minute."""

@@ -7,6 +7,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 import feedgate
@@ -19,6 +20,17 @@ PYTHON = (sys.executable, "-P")  # -P: a folder named `airflow` where the user s
 
 def local_url(port: int) -> str:
     return f"http://{LOOPBACK}:{port}"
+
+
+def answers(port: int, path: str) -> bool:
+    connection = HTTPConnection(LOOPBACK, port, timeout=2)
+    try:
+        connection.request("GET", path)
+        return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()
 
 
 def app_folder() -> Path:
