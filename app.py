@@ -1,1 +1,16 @@
-"""Navigation."""
+"""The dashboard's navigation."""
+
+import streamlit as st
+
+from feedgate.ui.brand import show_brand
+
+show_brand()
+st.navigation(
+    [
+        st.Page("pages/overview.py", title="Overview", icon=":material/inbox:", default=True),
+        st.Page("pages/files.py", title="Files", icon=":material/folder_open:"),
+        st.Page("pages/schemas.py", title="Schemas", icon=":material/difference:"),
+        st.Page("pages/feeds.py", title="Feeds", icon=":material/handshake:"),
+    ],
+    expanded=True,
+).run()

@@ -121,9 +121,8 @@ def test_a_misnamed_file_is_flagged_and_can_be_assigned_to_its_feed(desk):
 
 
 @pytest.mark.parametrize("feed", ["acme.price_list", "acme_corp.prices", "default.prices"])
-def test_a_feed_taken_on_from_a_sample_takes_files_at_its_drop_path(desk, tmp_path, feed):
-    (tmp_path / "sample.csv").write_text(FIRST)
-    draft, _ = contracts.draft_from_sample(desk.workspace, STEWARD, feed, tmp_path / "sample.csv")
+def test_a_feed_taken_on_from_a_sample_takes_files_at_its_drop_path(desk, feed):
+    draft, _ = contracts.draft_from_sample(desk.workspace, STEWARD, feed, FIRST.encode())
     contract = contracts.save_contract(desk.workspace, STEWARD, draft, "New partner").contract
     assert desk.keys("clean/") == []
     assert desk.store.url("incoming/" + partners.example_path(contract)) in partners.specification(

@@ -46,18 +46,18 @@ def delivery_side(workspace: Workspace, actor: Actor, feed: str, delivery_id: st
 
 
 def upload_side(name: str, data: bytes) -> Side:
-    with tempfile.NamedTemporaryFile(prefix="feedgate-") as file:
-        file.write(data)
-        file.flush()
-        return side_of_file(Path(file.name), name)
+    with clean.as_local_file(data) as path:
+        return side_of_file(path, name)
 
 
-def replaced_documents(workspace: Workspace, actor: Actor, feed: str) -> list[str]:
-    """The keys of the schema documents that another tool wrote for this feed."""
+def foreign_documents(workspace: Workspace, actor: Actor, feed: str) -> list[str]:
+    """The keys of the schema documents that another tool wrote for this feed: kept ones, or one still in place."""
     actor.require(Role.VIEWER, "see a schema")
-    return sorted(
-        info.key for info in workspace.store.list(f"{layout.REPLACED_SCHEMAS}{feed}/") if "/." not in info.key
-    )
+    kept = workspace.store.list(f"{layout.REPLACED_SCHEMAS}{feed}/")
+    keys = sorted(info.key for info in kept if "/." not in info.key)
+    usual = layout.schema_keys(feed)[0]
+    is_theirs = not workspace.ledger.known_state(feed).contract.columns and workspace.store.stat(usual)
+    return [*keys, usual] if is_theirs else keys
 
 
 def document_side(workspace: Workspace, actor: Actor, key: str) -> Side:

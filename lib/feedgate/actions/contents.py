@@ -1,8 +1,7 @@
 """What is inside a file. Sensitive columns come back masked unless the actor has revealed them."""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -161,14 +160,10 @@ def _may_have_shifted(profile: Profile) -> bool:
     return any(error.code in _SHIFTING for error in profile.errors)
 
 
-@contextmanager
-def _start_of(workspace: Workspace, row: FileRow) -> Iterator[Path]:
+def _start_of(workspace: Workspace, row: FileRow) -> AbstractContextManager[Path]:
     if (blob := workspace.store.read(row.key, PREVIEW_BYTES)) is None:
         raise _gone(row)
-    with tempfile.NamedTemporaryFile(prefix="feedgate-") as file:
-        file.write(blob.data)
-        file.flush()
-        yield Path(file.name)
+    return clean.as_local_file(blob.data)
 
 
 def _gone(row: FileRow) -> NotFoundError:

@@ -4,7 +4,6 @@ import codecs
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import ValidationError
@@ -130,14 +129,14 @@ def read_import(
 
 
 def draft_from_sample(
-    workspace: Workspace, actor: Actor, feed: str, sample: Path
+    workspace: Workspace, actor: Actor, feed: str, sample: bytes
 ) -> tuple[Contract, Profile]:
     """A contract for a new feed, not yet saved. The sample is only read: it does not become a delivery."""
     actor.require(Role.STEWARD, "take on a feed")
     state = workspace.ledger.state(check_feed_name(feed))
     if state.contract.columns:
         raise InvalidRequestError(f"The feed {feed} already has a contract. Choose another name, or edit it.")
-    with clean.read_under(workspace, state.contract, sample) as reading:
+    with clean.as_local_file(sample) as path, clean.read_under(workspace, state.contract, path) as reading:
         profile = reading.profile
     if errors := [error for error in profile.errors if error.code not in AMBIGUITIES]:
         raise InvalidRequestError(f"The sample cannot be used. {errors[0].message}")

@@ -63,13 +63,21 @@ def count_files(workspace: Workspace, actor: Actor, wanted: FileFilter) -> dict[
     return {place: counts.get(place, 0) for place in PLACES}
 
 
-def folders_in(workspace: Workspace, actor: Actor, place: Place, most: int = 500) -> list[str]:
+def folders_in(workspace: Workspace, actor: Actor, place: Place | None, most: int = 500) -> list[str]:
     """Every folder that has files below it, the shallowest first where there are too many."""
     actor.require(Role.VIEWER, "list files")
-    sql = "SELECT DISTINCT regexp_extract(key, '^[^/]+/(.*)/', 1) FROM files WHERE place = ?"
+    sql = "SELECT DISTINCT regexp_extract(key, '^[^/]+/(.*)/', 1) FROM files WHERE place = coalesce(?, place)"
     paths = (path.split("/") for (path,) in workspace.index.query(sql, [place]) if path)
     folders = {"/".join(parts[:depth]) for parts in paths for depth in range(1, len(parts) + 1)}
     return sorted(sorted(folders, key=lambda folder: folder.count("/"))[:most])
+
+
+def feeds_with_files(workspace: Workspace, actor: Actor) -> list[str]:
+    actor.require(Role.VIEWER, "list files")
+    return [
+        feed
+        for (feed,) in workspace.index.query("SELECT DISTINCT feed FROM files WHERE feed <> '' ORDER BY 1")
+    ]
 
 
 def find_file(workspace: Workspace, actor: Actor, reference: str) -> FileRow:

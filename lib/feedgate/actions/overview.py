@@ -9,7 +9,7 @@ from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import NotFoundError
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED
-from feedgate.ledger.file_rows import FileRow
+from feedgate.ledger.file_rows import FileRow, split_columns
 from feedgate.ledger.identity import digest
 from feedgate.ledger.records import Cause, Decision, Fault
 from feedgate.ledger.state import FeedState
@@ -29,6 +29,7 @@ class Group:
     keys: tuple[str, ...]
     message: str  # Of the oldest.
     since: datetime
+    oldest: date  # The data date of the oldest.
 
     @property
     def id(self) -> str:
@@ -59,7 +60,8 @@ def failure_groups(workspace: Workspace, actor: Actor, feed: str | None = None) 
     by_age = "ORDER BY data_date, arrived_at, key"
     rows = workspace.index.query(
         f"""SELECT feed, cause, cause_columns, status <> 'failed', list(id {by_age}), list(key {by_age}),
-                   first(message {by_age}), min(if(status = 'failed', judged_at, standing_since)) AS since
+                   first(message {by_age}), min(if(status = 'failed', judged_at, standing_since)) AS since,
+                   min(data_date)
             FROM files WHERE {_HELD} AND feed = coalesce(?, feed)
             GROUP BY ALL ORDER BY count(*) DESC, since DESC""",
         [feed],
@@ -67,14 +69,15 @@ def failure_groups(workspace: Workspace, actor: Actor, feed: str | None = None) 
     return [
         Group(
             name,
-            Cause(code=code, columns=tuple(filter(None, columns.split("\0")))),
+            Cause(code=code, columns=split_columns(columns)),
             waits,
             tuple(ids),
             tuple(keys),
             message,
             datetime.fromtimestamp(since, UTC),
+            oldest,
         )
-        for name, code, columns, waits, ids, keys, message, since in rows
+        for name, code, columns, waits, ids, keys, message, since, oldest in rows
     ]
 
 

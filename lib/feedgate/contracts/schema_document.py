@@ -42,6 +42,7 @@ def schema_document(
         "contract_version": contract.version,
         "delivery_id": delivery_id,
         "clean_location": clean_location,
+        "files_are": contract.policy.files_are,
         "columns": [
             _column(
                 column, found, found.null_count if column.key in present else side.row_count, side.row_count
@@ -91,6 +92,7 @@ def _column(column: Column, found: ColumnProfile, nulls: int, rows: int) -> dict
         "type": column.type,
         "aliases": list(column.aliases),
         "required": column.required,
+        "required_from": column.required_from and column.required_from.isoformat(),
         "sensitive": column.sensitive,
         "description": column.description,
     }

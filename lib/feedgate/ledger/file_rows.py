@@ -41,6 +41,14 @@ class FileRow(NamedTuple):
     archived: bool = False
     gone: bool = False
 
+    @property
+    def columns_of_cause(self) -> tuple[str, ...]:
+        return split_columns(self.cause_columns)
+
+
+def split_columns(joined: str) -> tuple[str, ...]:
+    return tuple(filter(None, joined.split("\0")))
+
 
 def row_of_delivery(feed: str, delivery: Delivery) -> FileRow:
     cause = delivery.last.cause

@@ -35,6 +35,7 @@ class Index:
         self._recorded: dict[str, str] = {}  # The key of each delivery, by id.
         self._unrecorded: dict[layout.Place, dict[str, ObjectInfo]] = {place: {} for place in layout.PLACES}
         self._routes = Routes()
+        self.revision = 0  # Grows with every change, so that a page can tell when to draw again.
         self.listed: set[layout.Place] = set()
         self.unreadable: dict[str, str] = {}  # Feeds whose log cannot be read, with the reason.
 
@@ -84,6 +85,7 @@ class Index:
             recorded = {*before.values(), *self._recorded.values(), *self._moving_sources()}
             strangers = {key: info for key, info in found.items() if key not in recorded}
             self._replace_unrecorded(place, strangers, routes)
+            self.revision += place not in self.listed
             self.listed.add(place)
 
     def states(self) -> dict[str, FeedState]:
@@ -111,6 +113,7 @@ class Index:
                     earlier = known.deliveries if known else {}
                     changed += [(feed, d) for d in state.deliveries.values() if earlier.get(d.id) is not d]
                     self._states[feed] = state
+                    self.revision += 1
             if changed:
                 self._replace_deliveries(changed)
 
@@ -140,6 +143,7 @@ class Index:
         )
         self._insert([row_of_object(info, routes) for info in fresh])
         self._unrecorded[place] = found
+        self.revision += found != before
         if routes != self._routes:
             self._routes = routes
             for other in set(layout.PLACES) - {place}:  # Their files may belong to other feeds now.

@@ -1,0 +1,192 @@
+"""The Overview's cards: one for each thing that needs a person, with its button."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import streamlit as st
+
+from feedgate.actions import decisions, failures, feeds, overview
+from feedgate.actions.overview import Group, Stuck
+from feedgate.actions.reprocess import Target
+from feedgate.core.words import counted, listed
+from feedgate.store.layout import path_of
+from feedgate.ui import decision_dialogs, feedback, remedies, states, url
+from feedgate.ui.desk import Desk
+from feedgate.ui.feeds.listing import confirm_dialog
+from feedgate.ui.files.upload import upload_dialog
+from feedgate.ui.text import plain
+
+_CARDS_A_PAGE = 8
+
+_retry = feedback.callback(lambda desk, stuck: decisions.retry_now(*desk, stuck.feed, stuck.ids))
+_acknowledge = feedback.callback(lambda desk, dag_id: failures.acknowledge_run_failure(*desk, dag_id))
+
+
+@contextmanager
+def card(state: str, title: str, facts: str, detail: str = "") -> Iterator[None]:
+    """The texts are plain. What is drawn inside goes to the right of the title."""
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"{states.icon(state)} **{plain(title)}**  \n:gray[{plain(facts)}]")
+            with st.container(horizontal=True, width="content", gap="xsmall", wrap=False):
+                yield
+        if detail:
+            st.text(detail)
+
+
+def show_decisions(desk: Desk) -> None:
+    groups = overview.failure_groups(*desk)
+    misnamed = feeds.lookalikes(*desk)
+    drafts = [state.feed for state in overview.drafts(*desk) if state.feed not in misnamed]
+    cards = [
+        *(partial(_unreadable_card, feed, why) for feed, why in desk.workspace.index.unreadable.items()),
+        *(partial(_stuck_card, desk, stuck) for stuck in overview.stuck_work(*desk)),
+        *(partial(_run_card, desk, failure) for failure in failures.run_failures(*desk)),
+        *(partial(_group_card, desk, group) for group in groups if not group.waits_on_partner),
+        *(partial(_misnamed_card, desk, feed, likely) for feed, likely in misnamed.items()),
+        *([partial(_drafts_card, desk, drafts)] if drafts else []),
+        *_stranger_cards(desk),
+    ]
+    st.header(f"Needs a decision ({len(cards)})" if cards else "Needs a decision", anchor=False)
+    if not cards:
+        _show_nothing_to_do(desk)
+    _show_paged(cards, "decisions")
+    if waiting := [partial(_group_card, desk, group) for group in groups if group.waits_on_partner]:
+        st.header(f"Waiting on partner ({len(waiting)})", anchor=False)
+        _show_paged(waiting, "waiting")
+
+
+def _show_paged(cards: list[partial[None]], key: str) -> None:
+    pages = -(-len(cards) // _CARDS_A_PAGE)
+    space = st.container(gap="xsmall")
+    first = (st.pagination(pages, key=f"{key} page") - 1) * _CARDS_A_PAGE if pages > 1 else 0
+    with space:
+        for draw in cards[first : first + _CARDS_A_PAGE]:
+            draw()
+
+
+def _show_nothing_to_do(desk: Desk) -> None:
+    if desk.workspace.index.states():
+        st.success(
+            "Nothing needs you. Every file has passed or been dealt with.", icon=":material/check_circle:"
+        )
+        return
+    with st.container(border=True):
+        st.markdown("**No file has been judged yet.** Have a partner drop a CSV file here, or upload one:")
+        st.code(desk.workspace.store.url("incoming/"), language=None, wrap_lines=True)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button("Upload a file", type="primary", on_click=upload_dialog, disabled=desk.is_read_only)
+            url.link("feeds", "Take on a partner", ":material/add:", new="1")
+
+
+def _group_card(desk: Desk, group: Group) -> None:
+    files = path_of(group.keys[0]) if len(group.ids) == 1 else counted(len(group.ids), "file")
+    waited = f"{'waiting' if group.waits_on_partner else 'failed'} for {desk.age(group.since)}"
+    detail = group.message
+    if group.waits_on_partner:
+        said = overview.conversation(desk.workspace, group)[-3:]
+        detail = "\n".join(
+            f"{desk.when(d.by.at)}, {d.by.actor}: {d.reason or 'wrote to the partner'}" for d in said
+        )
+    state = "waiting_on_partner" if group.waits_on_partner else "failed"
+    with card(state, states.cause_title(group.cause), f"{group.feed} · {files} · {waited}", detail):
+        if len(group.ids) == 1:
+            show = {"Open the file": partial(url.open_page, "files", file=group.ids[0])}
+        else:
+            show = {"Show the files": partial(url.open_page, "files", place="failed", feed=group.feed)}
+        remedies.show_remedies(
+            desk, group.feed, group.cause.code, group.ids, group.waits_on_partner, {**show}
+        )
+
+
+def _stuck_card(desk: Desk, stuck: Stuck) -> None:
+    fault = stuck.fault
+    what = (
+        path_of(fault.key)
+        if len(stuck.ids) == 1 and fault.key
+        else counted(len(stuck.ids), "file")
+        if fault.key
+        else "all its files"
+    )
+    retry = f"next try at {desk.when(fault.retry_at)}" if fault.retry_at else "set apart"
+    with card(
+        "fault",
+        "Could not be judged: not the partner's fault",
+        f"{stuck.feed} · {what} · {retry}",
+        fault.message,
+    ):
+        key = f"retry {stuck.feed} {stuck.ids[0]}"
+        st.button(
+            "Try again now",
+            key=key,
+            type="primary",
+            on_click=_retry,
+            args=(stuck,),
+            disabled=desk.is_read_only,
+        )
+
+
+def _run_card(desk: Desk, failure: failures.RunFailure) -> None:
+    with card(
+        "fault", "An Airflow run failed", f"{failure.dag_id} · {desk.when(failure.at)}", failure.message
+    ):
+        key = f"seen {failure.dag_id}"
+        st.button(
+            "Mark as seen", key=key, on_click=_acknowledge, args=(failure.dag_id,), disabled=desk.is_read_only
+        )
+
+
+def _unreadable_card(feed: str, why: str) -> None:
+    with card("fault", "A feed's records cannot be read", feed, why):
+        pass
+
+
+def _misnamed_card(desk: Desk, feed: str, likely: str) -> None:
+    state = desk.workspace.ledger.known_state(feed)
+    ids = [d.id for d in state.deliveries.values() if d.is_live or d.is_held]
+    facts = f"{feed} · {counted(len(ids), 'file')}"
+    with card("warning", "Likely a misnamed file", facts, f"This new feed has the same columns as {likely}."):
+        move = partial(decision_dialogs.reassign, feed, ids, likely)
+        st.button(
+            "Move to that feed", key=f"move {feed}", type="primary", on_click=move, disabled=desk.is_read_only
+        )
+        keep = partial(confirm_dialog, [feed])
+        st.button("Keep as new feed", key=f"keep {feed}", on_click=keep, disabled=desk.is_read_only)
+
+
+def _drafts_card(desk: Desk, names: list[str]) -> None:
+    with card(
+        "draft",
+        f"{counted(len(names), 'contract')} to confirm",
+        f"Drafted from the first file of {listed(names)}",
+    ):
+        st.button(
+            "Confirm",
+            type="primary",
+            on_click=confirm_dialog,
+            args=(names,),
+            disabled=desk.is_read_only,
+            width=135,
+        )
+
+
+def _stranger_cards(desk: Desk) -> Iterator[partial[None]]:
+    unjudged, not_data = overview.without_record(*desk)
+
+    def unjudged_card() -> None:
+        facts = f"{counted(len(unjudged), 'file')} that another tool put in failed/"
+        with card(
+            "unrecorded", "Failed before Feedgate", facts, "Reprocess them to learn why, or to let them pass."
+        ):
+            remedies.reprocess_button(desk, [Target.of_row(row) for row in unjudged], "unjudged")
+            url.link("files", "Show", place="failed", status="unrecorded")
+
+    def not_data_card() -> None:
+        names = listed([path_of(row.key) for row in not_data], 3)
+        with card(
+            "not_taken", f"{counted(len(not_data), 'file')} left in incoming/", names, not_data[0].message
+        ):
+            url.link("files", "Show", place="incoming", status="not_taken")
+
+    return (partial(draw) for draw, rows in ((unjudged_card, unjudged), (not_data_card, not_data)) if rows)

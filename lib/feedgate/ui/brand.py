@@ -1,0 +1,18 @@
+"""The product's name and mark."""
+
+import streamlit as st
+
+_MARK = (
+    '<rect width="28" height="28" rx="7" fill="#2f6fd0"/><path d="M8 21V9h12v12M5 15h11m-3-3 3 3-3 3" '
+    'fill="none" stroke="#fff" stroke-width="2" stroke-linecap="round" stroke-linejoin="round"/>'
+)
+_NAME = '<text x="36" y="20" font-family="sans-serif" font-size="18" font-weight="700" fill="#3b7be0">Feedgate</text>'
+
+
+def _picture(width: int, content: str) -> str:
+    return f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" viewBox="0 0 {width} 28">{content}</svg>'
+
+
+def show_brand() -> None:
+    st.set_page_config(page_icon=_picture(28, _MARK), layout="wide", initial_sidebar_state=210)
+    st.logo(_picture(130, _MARK + _NAME), icon_image=_picture(28, _MARK), size="large")

@@ -1,0 +1,56 @@
+"""What a decision would do to a feed's files."""
+
+from collections import Counter
+
+import streamlit as st
+
+from feedgate.actions.effects import Effect, FileEffect
+from feedgate.core.words import counted, listed
+from feedgate.store.layout import path_of
+from feedgate.ui import states
+from feedgate.ui.tables import show_table
+from feedgate.ui.text import plain
+
+
+def show_effect(effect: Effect) -> None:
+    lines = []
+    if released := effect.released:
+        rows = sum(f.delivery.row_count for f in released if f.verdict and f.verdict.outcome == "passed")
+        lines.append(
+            f"{states.icon('passed')} **{counted(len(released), 'file')} would pass**, with {counted(rows, 'row')}"
+        )
+    for why, count in Counter(map(_why, effect.still_failing)).most_common(4):
+        lines.append(f"{states.icon('failed')} **{counted(count, 'file')} would stay failed**: {plain(why)}")
+    again = [file for file in effect.read_again if file.passes]
+    if again:
+        changed = sorted({name for file in again for name in file.changed_columns})
+        outcome = f"values change in {plain(listed(changed))}" if changed else "no value changes"
+        lines.append(
+            f"{states.icon('passed')} **{counted(len(again), 'passed file')} would be read again**: {outcome}"
+        )
+    for why, count in Counter(_why(f) for f in effect.read_again if not f.passes and f.verdict).most_common(
+        4
+    ):
+        lines.append(
+            f"{states.icon('failed')} **{counted(count, 'passed file')} would now fail**, losing its rows: {plain(why)}"
+        )
+    if unread := [file for file in effect.read_again if not file.verdict]:
+        lines.append(
+            f"{states.icon('fault')} **{counted(len(unread), 'passed file')} cannot be read**, and would stay as it is"
+        )
+    st.markdown("  \n".join(lines) or "No file that has arrived is affected.")
+    if effect.files:
+        with st.expander("Each file", type="compact"):
+            outcomes = [file.verdict.outcome if file.verdict else "skipped" for file in effect.files]
+            columns = {
+                "File": [path_of(file.delivery.key) for file in effect.files],
+                "Would be": [states.state_cell(outcome) for outcome in outcomes],
+                "Why": [file.message for file in effect.files],
+            }
+            show_table(
+                columns, "The effect on each file", {"Would be": states.state_column("Would be", 90)}, 8
+            )
+
+
+def _why(file: FileEffect) -> str:
+    return states.cause_title(file.verdict.cause) if file.verdict and file.verdict.cause else file.message

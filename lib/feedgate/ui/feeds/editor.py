@@ -1,0 +1,165 @@
+"""The parts of a contract, as forms. Each takes the contract so far and gives it back with its edits."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from feedgate.contracts.model import Column, Contract
+from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS, TYPE_WORDS
+from feedgate.ui.desk import Desk
+from feedgate.ui.feeds.listing import KINDS
+from feedgate.ui.schemas.corrections import split_words
+from feedgate.ui.text import cell
+
+_DETECT = "Find out from each file"
+_ENCODINGS = {
+    None: _DETECT,
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "cp1252": "Windows-1252 (Western European)",
+    "cp1250": "Windows-1250 (Central European)",
+    "cp1251": "Windows-1251 (Cyrillic)",
+    "cp932": "Shift JIS (Japanese)",
+    "gb18030": "GB18030 (Chinese)",
+    "cp949": "Windows-949 (Korean)",
+}
+_SEPARATORS = {None: _DETECT, ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"}
+_QUOTES = {None: _DETECT, '"': "Double quote", "'": "Single quote"}
+_PASS_OR_FAIL = {"accept": "Passes", "hold": "Fails, until a steward decides"}
+_RESENDS = {
+    "ask": "Ask: replace or add?",
+    "replace": "Replaces the earlier file",
+    "add": "Counts beside the earlier file",
+}
+
+
+def edit_columns(desk: Desk, contract: Contract, key: str) -> Contract:
+    if not contract.columns:
+        st.info("No columns yet. The feed's first good file will draft them.")
+        return contract
+    words = st.column_config.MultiselectColumn
+    config = {
+        "Column": st.column_config.TextColumn(pinned=True),
+        "Type": st.column_config.SelectboxColumn(options=list(TYPE_WORDS.values()), required=True),
+        "Required": st.column_config.CheckboxColumn(
+            help="The file must have the column. Its cells may be empty."
+        ),
+        "Sensitive": st.column_config.CheckboxColumn(help="Masked in the dashboard and in notes."),
+        "Description": st.column_config.TextColumn(width="medium"),
+        "Also called": words(accept_new_options=True, help="Other names that pass as this column."),
+        "No value": words(accept_new_options=True, help="Words that mean no value here, such as n/a."),
+        "Date order": st.column_config.SelectboxColumn(options=list(ORDER_WORDS.values())),
+        "Decimal mark": st.column_config.SelectboxColumn(options=list(MARK_WORDS.values())),
+    }
+    edited = st.data_editor(
+        pd.DataFrame([_row_of(column) for column in contract.columns]),
+        column_config=config,
+        disabled=["Column"],
+        hide_index=True,
+        height="content" if len(contract.columns) <= 14 else 525,
+        placeholder="",
+        key=f"{key} columns",
+        alt="The contract's columns",
+    )
+    st.caption("Double-click a cell to change it.")
+    rows = edited.to_dict("records")
+    return contract.but(
+        columns=tuple(_column_of(c, row) for c, row in zip(contract.columns, rows, strict=True))
+    )
+
+
+def edit_reading(desk: Desk, contract: Contract, key: str) -> Contract:
+    read, unset = contract.read, {None: "Ask when the values leave it open"}
+    with st.grid(3):
+        read = replace(
+            read,
+            encoding=_choose("Encoding", _ENCODINGS, read.encoding, key),
+            delimiter=_choose("Separator", _SEPARATORS, read.delimiter, key),
+            quote=_choose("Quote", _QUOTES, read.quote, key),
+            date_order=_choose("Date order", {**unset, **ORDER_WORDS}, read.date_order, key),
+            decimal_mark=_choose("Decimal mark", {**unset, **MARK_WORDS}, read.decimal_mark, key),
+            header_line=st.number_input(
+                "The table starts on line",
+                1,
+                value=read.header_line,
+                placeholder=_DETECT,
+                key=f"{key} header line",
+            ),
+        )
+    shown = ", ".join(read.null_words)
+    words = st.text_input(
+        "Words that mean no value, in any column", shown, key=f"{key} nulls", placeholder="NA, NULL"
+    )
+    has_header = st.toggle("The first row names the columns", read.has_header, key=f"{key} has header")
+    null_words = read.null_words if words == shown else split_words(words)
+    return contract.but(read=replace(read, has_header=has_header, null_words=null_words))
+
+
+def edit_policy(desk: Desk, contract: Contract, key: str) -> Contract:
+    policy = contract.policy
+    with st.grid(3):
+        policy = policy.but(
+            on_new_column=_choose("A file with a new column", _PASS_OR_FAIL, policy.on_new_column, key),
+            on_wider_type=_choose(
+                "A file with a wider type, such as 4.6 for 4", _PASS_OR_FAIL, policy.on_wider_type, key
+            ),
+            on_empty_file=_choose("A file without rows", _PASS_OR_FAIL, policy.on_empty_file, key),
+            on_resend=_choose("Other content for a date that has passed", _RESENDS, policy.on_resend, key),
+            files_are=_choose("The files are", KINDS, policy.files_are, key),
+        )
+    if policy.files_are == "snapshots":
+        st.caption(
+            "A snapshot with under half the rows of the last one fails, until a steward lets it through."
+        )
+    wait = st.toggle("Later files wait behind a failed one", policy.wait_behind_failed, key=f"{key} wait")
+    paused = st.toggle("Paused: new files stay in incoming/", policy.paused, key=f"{key} paused")
+    return contract.but(policy=policy.but(wait_behind_failed=wait, paused=paused))
+
+
+def _choose(label: str, words: Mapping[Any, str], current: Any, key: str) -> Any:
+    options = list(
+        dict.fromkeys([*words, current])
+    )  # An imported contract can have a value that the form lacks.
+    return st.selectbox(
+        label,
+        options,
+        options.index(current),
+        format_func=lambda o: words.get(o, str(o)),
+        key=f"{key} {label}",
+    )
+
+
+def _row_of(column: Column) -> dict[str, Any]:
+    return {
+        "Column": cell(column.name),
+        "Type": TYPE_WORDS[column.type],
+        "Required": column.required,
+        "Sensitive": column.sensitive,
+        "Description": column.description,
+        "Also called": list(column.aliases),
+        "No value": list(column.null_words),
+        "Date order": column.date_order and ORDER_WORDS[column.date_order],
+        "Decimal mark": column.decimal_mark and MARK_WORDS[column.decimal_mark],
+    }
+
+
+def _column_of(column: Column, row: Mapping[Any, Any]) -> Column:
+    def meant(words: Mapping[Any, str], heading: str) -> Any:
+        return next((value for value, word in words.items() if word == row[heading]), None)
+
+    def items(heading: str) -> tuple[str, ...]:
+        return tuple(row[heading]) if pd.api.types.is_list_like(row[heading]) else ()
+
+    return column.but(
+        type=meant(TYPE_WORDS, "Type") or column.type,
+        required=bool(row["Required"]),
+        sensitive=bool(row["Sensitive"]),
+        description=row["Description"] if isinstance(row["Description"], str) else "",
+        aliases=items("Also called"),
+        null_words=items("No value"),
+        date_order=meant(ORDER_WORDS, "Date order"),
+        decimal_mark=meant(MARK_WORDS, "Decimal mark"),
+    )

@@ -1,0 +1,114 @@
+"""Today's figures, and each feed's recent days."""
+
+from datetime import date, timedelta
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from feedgate.actions import feeds, files, overview
+from feedgate.core.words import counted, readable_age
+from feedgate.ui import states, url
+from feedgate.ui.desk import Desk
+
+_DAYS = 30
+_MOST_FEEDS = 25
+# A sign in each square, so that the grid reads without colour.
+_SQUARES: dict[str, tuple[str, states.Colour, str]] = {
+    "passed": ("Passed", "green", "✓"),
+    "failed": ("Failed", "red", "✕"),
+    "waiting": ("Waiting", "blue", "…"),
+    "closed": ("Withdrawn or dismissed", "gray", "–"),
+}
+
+
+def show_today(desk: Desk) -> None:
+    figures = overview.figures_of_day(*desk, overview.today(desk.workspace))
+    waiting = files.count_files(*desk, files.FileFilter(statuses=["waiting"]))["incoming"]
+    seconds = figures.median_seconds
+    st.header("Today", anchor=False, help=f"Since midnight, {desk.workspace.settings.timezone}.")
+    with st.container(border=True), st.grid(2, min_column_width=90):
+        st.metric("Passed", f"{figures.passed:,}")
+        st.metric("Failed", f"{figures.failed:,}", help="Judged today, and not passed since.")
+        st.metric("Duplicates", f"{figures.duplicates:,}")
+        st.metric("Waiting now", f"{waiting:,}")
+        st.metric("Rows passed", figures.rows, format="compact")
+        st.metric("Time to verdict", _duration(seconds), help="The median, from landing.")
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    return f"{seconds:.1f} s" if seconds < 60 else readable_age(timedelta(seconds=seconds))
+
+
+def show_health_grid(desk: Desk) -> None:
+    summaries = [summary for summary in feeds.summaries(*desk) if summary.health != "retired"]
+    if not summaries:
+        return
+    shown = sorted(summaries, key=lambda summary: summary.health == "healthy")[:_MOST_FEEDS]
+    names = sorted(summary.contract.feed for summary in shown)
+    last = overview.today(desk.workspace)
+    days = [last - timedelta(days=ago) for ago in reversed(range(_DAYS))]
+    st.header(
+        f"The last {_DAYS} days", anchor=False, help="By the date that each file is for. Click a square."
+    )
+    if len(summaries) > len(names):
+        st.caption(
+            f"{len(names)} of {len(summaries):,} feeds, those in trouble first. The Feeds page has them all."
+        )
+    chart = _grid(names, days, overview.day_states(*desk, days[0], last))
+    options = {"displayModeBar": False}
+    alt = "The state of each feed's files, by day"
+    event = st.plotly_chart(
+        chart, key="health grid", on_select="rerun", selection_mode="points", config=options, alt=alt
+    )
+    for point in event.selection.points[:1]:
+        url.open_page("files", place="all", feed=point["y"], day=point["x"])
+
+
+def _grid(
+    names: list[str], days: list[date], found: dict[tuple[str, date], tuple[overview.DayState, int]]
+) -> go.Figure:
+    chart = go.Figure()
+    empty = [(name, day) for name in names for day in days if (name, day) not in found]
+    chart.add_scatter(
+        x=[str(day) for _, day in empty],
+        y=[name for name, _ in empty],
+        name="No file",
+        mode="markers",
+        marker={"symbol": "square-open", "size": 17, "color": states.HEX["gray"], "opacity": 0.4},
+        hovertemplate="%{y}, %{x|%a %-d %b}: no file<extra></extra>",
+    )
+    for state, (label, colour, sign) in _SQUARES.items():
+        cells = [
+            (name, day, count)
+            for (name, day), (its, count) in found.items()
+            if its == state and name in names
+        ]
+        chart.add_scatter(
+            x=[str(day) for _, day, _ in cells],
+            y=[name for name, _, _ in cells],
+            hovertext=[counted(count, "file") for _, _, count in cells],
+            name=f"{sign} {label}",
+            mode="markers+text",
+            text=sign,
+            textfont={"color": "white", "size": 11},
+            marker={"symbol": "square", "size": 19, "color": states.HEX[colour]},
+            hovertemplate=f"%{{y}}, %{{x|%a %-d %b}}: %{{hovertext}}, {label.lower()}<extra></extra>",
+        )
+    edges = [f"{days[0] - timedelta(days=1)} 12:00", f"{days[-1]} 12:00"]
+    chart.update_xaxes(type="date", range=edges, tickformat="%-d %b", showgrid=False, fixedrange=True)
+    chart.update_yaxes(
+        type="category", categoryarray=names, range=[len(names) - 0.5, -0.5], showgrid=False, fixedrange=True
+    )
+    legend = {
+        "orientation": "h",
+        "y": 1,
+        "yanchor": "bottom",
+        "x": 1,
+        "xanchor": "right",
+        "traceorder": "normal",
+    }
+    return chart.update_layout(
+        height=70 + 26 * len(names), margin={"t": 30, "b": 30, "l": 0, "r": 0}, legend=legend
+    )

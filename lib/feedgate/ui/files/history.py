@@ -1,0 +1,110 @@
+"""Everything that happened to a file, as one trail."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+import streamlit as st
+
+from feedgate.core.words import counted
+from feedgate.ledger.file_rows import FileRow
+from feedgate.ledger.records import Author, DecisionKind, Delivery
+from feedgate.ledger.state import FeedState
+from feedgate.store.layout import clean_key
+from feedgate.ui import states
+from feedgate.ui.desk import Desk
+from feedgate.ui.text import plain
+
+DECISION_WORDS: dict[DecisionKind, str] = {
+    "rejected": "Rejected, with a note for the partner",
+    "dismissed": "Dismissed",
+    "reopened": "Reopened",
+    "commented": "Comment",
+    "withdrawn": "Withdrawn",
+    "restored": "Rows put back",
+    "replace": "Chosen to replace the earlier file",
+    "add": "Chosen to count beside the earlier file",
+    "waived": "Let through",
+    "reassigned": "Moved to another feed",
+    "retried": "Asked for another try",
+    "uploaded": "Uploaded",
+    "downloaded": "Downloaded",
+    "revealed": "Sensitive values revealed",
+}
+
+
+class Step(NamedTuple):
+    at: datetime
+    icon: str
+    title: str
+    detail: str = ""
+    note: str = ""
+
+
+def show_history(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None) -> None:
+    trail, facts = st.columns([3, 2], gap="large")
+    with trail:
+        for step in sorted(_steps(desk, row, state, delivery), key=lambda step: step.at, reverse=True):
+            detail = " · ".join(filter(None, (desk.when(step.at), step.detail)))
+            st.markdown(f"{step.icon} **{plain(step.title)}**  \n:gray[{plain(detail)}]")
+            if step.note:
+                st.expander("The note", type="compact").text(step.note)
+    with facts, st.container(gap="xsmall"):
+        known = {
+            "Address": desk.workspace.store.url(row.key),
+            "Delivery id": row.id,
+            "SHA-256": delivery and delivery.sha256,
+        }
+        if delivery and delivery.is_live:
+            known["Clean rows"] = desk.workspace.store.url(clean_key(row.feed, row.id))
+        for label, value in known.items():
+            if value:
+                st.caption(label)
+                st.code(value, language=None, wrap_lines=True)
+        if delivery:
+            st.expander("The record as JSON", type="compact").json(delivery.model_dump_json(), expanded=2)
+
+
+def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None) -> Iterator[Step]:
+    origin = delivery.arrival.origin if delivery else row.key
+    yield Step(desk.local(row.arrived_at), ":gray[:material/move_to_inbox:]", "Arrived", f"as {origin}")
+    for decision in state.decisions:
+        if row.id in decision.ids:
+            title = ": ".join(filter(None, (DECISION_WORDS[decision.kind], decision.reason)))
+            note = decision.detail if decision.kind == "rejected" else ""
+            yield Step(decision.by.at, ":blue[:material/person:]", title, _by(decision.by), note)
+    if fault := state.faults.get(row.id):
+        yield Step(
+            fault.at,
+            states.icon("fault"),
+            f"Could not be judged, {counted(fault.count, 'time')}",
+            fault.message,
+        )
+    if delivery is None:
+        return
+    for version in state.versions:
+        number = version.contract.version
+        if version.delivery_id == row.id or (
+            number == delivery.last.contract_version and version.by.actor != "system"
+        ):
+            title = f"Contract version {number}: {version.reason or 'edited'}"
+            yield Step(version.by.at, ":blue[:material/contract:]", title, _by(version.by))
+    for number, attempt in enumerate(delivery.attempts, 1):
+        outcome = states.LOOKS[attempt.outcome].label.lower()
+        title = f"Attempt {number}: {outcome}" + (
+            f". {states.cause_title(attempt.cause)}" if attempt.cause else ""
+        )
+        contract = f"under contract version {attempt.contract_version}" if attempt.contract_version else ""
+        yield Step(
+            attempt.by.at,
+            states.icon(attempt.outcome),
+            title,
+            " · ".join(filter(None, (contract, _by(attempt.by)))),
+        )
+    if delivery.standing in ("corrected", "replaced") and delivery.standing_since:
+        title = f"{states.LOOKS[delivery.standing].label} by {state.delivery(delivery.successor or '').key}"
+        yield Step(delivery.standing_since, states.icon(delivery.standing), title)
+
+
+def _by(author: Author) -> str:
+    return f"by {author.actor}" + (f" · run {author.run}" if author.run else "")

@@ -1,0 +1,65 @@
+"""Second thoughts about files that passed. Each dialog shows its effect first."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from feedgate.actions import decisions, effects
+from feedgate.actions.reprocess import Target
+from feedgate.core.words import counted
+from feedgate.store.layout import path_of
+from feedgate.ui.decision_dialogs import ask_reason
+from feedgate.ui.desk import Desk
+from feedgate.ui.effect import show_effect
+from feedgate.ui.feedback import close_dialog, dialog
+from feedgate.ui.following import release
+from feedgate.ui.text import plain
+
+
+@dialog("Withdraw this delivery", "small")
+def withdraw(desk: Desk, feed: str, delivery_id: str) -> None:
+    state = desk.workspace.ledger.known_state(feed)
+    delivery, total = state.delivery(delivery_id), sum(live.row_count for live in state.live())
+    effect = [
+        f"{counted(delivery.row_count, 'row')} will leave {plain(feed)}, leaving {total - delivery.row_count:,}.",
+        "The file and its history stay, and this can be undone.",
+        "A corrected file for the same date will then pass with no question.",
+    ]
+    if waiting := [d for d in state.held() if d.arrival.covers_same_as(delivery.arrival)]:
+        effect[-1] = f"{plain(path_of(waiting[-1].key))}, which is for the same date, will be judged again."
+    st.markdown("\n".join(f"- {line}" for line in effect))
+    if (reason := ask_reason("Why?", "Withdraw", "The partner sent test data")) is not None:
+        decisions.withdraw(*desk, feed, delivery_id, reason)
+        release(desk, [Target.of(feed, held) for held in waiting])
+        close_dialog(f"Withdrew {counted(delivery.row_count, 'row')}.")
+
+
+@dialog("Put the rows back", "small")
+def restore(desk: Desk, feed: str, delivery_id: str) -> None:
+    state = desk.workspace.ledger.known_state(feed)
+    delivery = state.delivery(delivery_id)
+    if why := decisions.why_not_restorable(state, delivery):
+        st.warning(plain(f"This file {why}."))
+        return
+    st.markdown(
+        f"{counted(delivery.row_count, 'row')} will return to {plain(feed)}, read as they were when they passed."
+    )
+    if (reason := ask_reason("Why? (optional)", "Put rows back", "It was right after all")) is not None:
+        with st.spinner("Reading the file"):
+            decisions.restore(*desk, feed, delivery_id, reason)
+        close_dialog(f"Put back {counted(delivery.row_count, 'row')}.")
+
+
+@dialog("Read again under today's contract")
+def read_again(desk: Desk, feed: str, ids: Sequence[str]) -> None:
+    wanted = ids, desk.workspace.ledger.known_state(feed).number
+    if st.session_state.get("read again", (None,))[0] != wanted:
+        with st.spinner(f"Reading {counted(len(ids), 'file')} to see the effect"):
+            st.session_state["read again"] = wanted, effects.effect_of_reprocessing(*desk, feed, ids)
+    effect: effects.Effect = st.session_state["read again"][1]
+    show_effect(effect)
+    if st.button(
+        f"Read {counted(len(effect.targets), 'file')} again", type="primary", disabled=not effect.targets
+    ):
+        release(desk, effect.targets)
+        close_dialog()

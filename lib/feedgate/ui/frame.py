@@ -1,0 +1,69 @@
+"""What every page has around its own content."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from feedgate.ledger.format import read_label
+from feedgate.ui import feedback
+from feedgate.ui.desk import Desk, current_desk, deployment
+from feedgate.ui.following import show_followed_run
+
+_PATIENCE = 3.0
+_LOOK_EVERY = 2.0
+
+
+@contextmanager
+def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Desk]:
+    """A `live` page draws again when files change. One that holds a person's edits should not."""
+    st.set_page_config(page_title=f"{title} · Feedgate", layout="wide")
+    if st.session_state.get("page") != title:
+        feedback.forget_dialog()
+        st.session_state["page"] = title
+    heading = st.container()
+    if titled:
+        heading.title(title, anchor=False)
+    try:
+        desk = current_desk()
+    except Exception as error:
+        feedback.show_error(error)
+        st.button("Try again", icon=":material/refresh:")
+        st.stop()
+    refresher = deployment()[1]
+    is_loaded = refresher.look(_PATIENCE)
+    with st.sidebar:
+        _show_footing(desk)
+        _redraw_on_change(_what_is_known(desk) if live or not is_loaded else None)
+    with heading, feedback.explained():
+        if refresher.error:
+            feedback.show_error(refresher.error)
+        feedback.show_news()
+        show_followed_run()
+    if not is_loaded:
+        if not refresher.error:
+            st.info("Reading the store's records. This page will fill in a moment.", icon="spinner")
+        st.stop()
+    with feedback.explained():
+        yield desk
+    feedback.show_dialog()
+
+
+def _show_footing(desk: Desk) -> None:
+    ledger = desk.workspace.ledger
+    if ledger.label is None and desk.workspace.index.states():  # It was empty when it was opened.
+        ledger.label = read_label(ledger.store)
+    if ledger.label and ledger.label.sample:
+        st.badge("Sample data", icon=":material/science:", color="violet", help="These files were generated.")
+
+
+def _what_is_known(desk: Desk) -> tuple[int, str]:
+    return desk.workspace.index.revision, str(deployment()[1].error)
+
+
+@st.fragment(run_every=_LOOK_EVERY)
+def _redraw_on_change(drawn: tuple[int, str] | None) -> None:
+    """Also keeps the index fresh for as long as the tab is open."""
+    deployment()[1].look(0)
+    if drawn is not None and drawn != _what_is_known(current_desk()) and not feedback.has_dialog():
+        st.rerun()
