@@ -116,7 +116,8 @@ def _even_rows(chunk: Chunk, header: Header, findings: Findings) -> tuple[bytes,
     widths, lines, bounds = chunk.widths, chunk.row_lines, chunk.bounds
     delimiter = ord(chunk.quoting.delimiter)
     content = (view > 32) & (view != delimiter)
-    content[chunk.quotes] = False
+    if chunk.quoting.quote:
+        content &= view != ord(chunk.quoting.quote)
     blank = ~np.logical_or.reduceat(content, bounds[:-1]) & (widths != header.width)
     findings.add("blank_rows", lines[blank])
 

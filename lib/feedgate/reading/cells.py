@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,9 @@ from feedgate.reading.arrays import (
     to_mask,
     to_numpy,
 )
+
+K = TypeVar("K")
+T = TypeVar("T")
 
 _PADDING = " \t\u00a0"
 _SEPARATE_ACCENT = r"[\x{300}-\x{36f}\x{1161}-\x{11c2}\x{3099}\x{309a}]"
@@ -41,7 +45,7 @@ class Cells:
     def __init__(self, array: pa.Array) -> None:
         self.array = array
         self.offsets, self.data = text_parts(array)
-        self.memo: dict[object, Any] = {}  # For work that several readings of these cells share.
+        self.memo: dict[object, Any] = {}  # See `shared`.
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -77,6 +81,18 @@ class Cells:
 
     def spread(self, by_pattern: list[bool]) -> Mask:
         return np.array(by_pattern, np.bool_)[self.pattern_numbers]
+
+
+def shared(work: Callable[[Cells, K], T]) -> Callable[[Cells, K], T]:
+    """Does the work once for each set of cells and argument, however many steps ask for it."""
+
+    def once(cells: Cells, argument: K) -> T:
+        if (work, argument) not in cells.memo:
+            cells.memo[work, argument] = work(cells, argument)
+        result: T = cells.memo[work, argument]
+        return result
+
+    return once
 
 
 def present(column: pa.Array, null_words: tuple[str, ...]) -> tuple[Cells, Mask]:

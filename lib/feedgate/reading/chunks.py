@@ -10,7 +10,7 @@ import numpy as np
 from feedgate.reading.arrays import Integers
 from feedgate.reading.codes import Refusal, readable_size
 from feedgate.reading.limits import Limits
-from feedgate.reading.quoting import Quoting, last_line_end
+from feedgate.reading.quoting import Inside, Quoting, last_line_end
 from feedgate.reading.source import Source, count_line_ends
 
 CHUNK_BYTES = 4 * 1024**2
@@ -40,18 +40,19 @@ class Chunk:
     last: bool = False
     faults: dict[str, list[int]] = field(default_factory=dict)  # Each code's lines.
     share: float = 1.0  # Roughly what part of the file this is.
+    inside: Inside | None = None  # Where it is known already.
 
     @property
     def unfinished(self) -> bool:
-        return not self.data.endswith((b"\n", b"\r"))
+        return _is_unfinished(self.data)
 
     @cached_property
-    def quotes(self) -> Integers:
-        return self.quoting.quotes(self.data)
+    def _inside(self) -> Inside | None:
+        return self.inside or self.quoting.inside(self.data)
 
-    def unquoted(self, offsets: Integers) -> Integers:
+    def _unquoted(self, offsets: Integers) -> Integers:
         """The indices of those offsets that are outside quotes."""
-        return np.flatnonzero(np.searchsorted(self.quotes, offsets) & 1 == 0)
+        return np.flatnonzero(~self._inside.at(offsets)) if self._inside else np.arange(len(offsets))
 
     @cached_property
     def line_ends(self) -> Integers:
@@ -66,7 +67,7 @@ class Chunk:
     @cached_property
     def _closing_lines(self) -> Integers:
         """The lines, from 0, on which a row ends."""
-        return np.append(self.unquoted(self.line_ends[:-1]), len(self.line_ends) - 1)
+        return np.append(self._unquoted(self.line_ends[:-1]), len(self.line_ends) - 1)
 
     @cached_property
     def bounds(self) -> Integers:
@@ -81,8 +82,8 @@ class Chunk:
     def widths(self) -> Integers:
         """How many fields each row has."""
         delimiters = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord(self.quoting.delimiter))
-        if len(self.quotes):
-            delimiters = delimiters[self.unquoted(delimiters)]
+        if self._inside:
+            delimiters = delimiters[self._unquoted(delimiters)]
         return np.diff(np.searchsorted(delimiters, self.bounds)) + 1
 
     def row(self, index: int) -> Row:
@@ -94,15 +95,18 @@ class Chunk:
         if (start, end) == (0, len(self.data)):
             return self
         data = self.data[start:end]
-        first, count = self.first_line + count_line_ends(self.data[:start]), _count_lines(data)
+        first, count = (
+            self.first_line + count_line_ends(self.data[:start]),
+            count_line_ends(data) + _is_unfinished(data),
+        )
         faults = {
             code: [n for n in lines if first <= n < first + count] for code, lines in self.faults.items()
         }
-        return replace(self, data=data, first_line=first, line_count=count, faults=faults)
+        return replace(self, data=data, first_line=first, line_count=count, faults=faults, inside=None)
 
 
-def _count_lines(data: bytes) -> int:
-    return count_line_ends(data) + (data[-1:] not in b"\r\n")
+def _is_unfinished(data: bytes) -> bool:
+    return data[-1:] not in b"\r\n"
 
 
 def cut_chunks(
@@ -110,45 +114,43 @@ def cut_chunks(
 ) -> Iterator[Chunk]:
     """Yields at least one chunk. `line` is the number of the line with which `pieces` start."""
     first_line = line
-    held: list[bytes] = []
-    size = lines = stuck_at = 0
+    held = [b""]
+    size = ends = stuck_at = 0
     piece = next(pieces, None)
     while True:
-        if piece is not None:
+        if piece:
+            split_end = held[-1].endswith(b"\r") and piece.startswith(b"\n")
             held.append(piece)
-            size, lines = size + len(piece), lines + count_line_ends(piece)
-            piece = next(pieces, None)
+            size, ends = size + len(piece), ends + count_line_ends(piece) - split_end
+        piece = next(pieces, None)
         last = piece is None
-        full = (
-            size >= (CHUNK_BYTES if lines >= _FEWEST_LINES else _LARGEST_CHUNK_BYTES) or lines >= _MOST_LINES
-        )
+        full = size >= (CHUNK_BYTES if ends >= _FEWEST_LINES else _LARGEST_CHUNK_BYTES) or ends >= _MOST_LINES
         if not last and (not full or size < 2 * stuck_at):
             continue
-        data = b"".join(held)
         final = last and not source.cut
-        end = (
-            len(data)
-            if final
-            else last_line_end(data, len(data) if last else max(0, len(data) - _TAIL_BYTES))
-        )
-        regular = quoting.regular(data[:end], final, limits.cell_bytes)
-        rest = data[regular.used :]
+        data, tail = (b"".join(held), b"") if final else _whole_lines(held, 0 if last else _TAIL_BYTES)
+        regular = quoting.regular(data, final, limits.cell_bytes)
+        rest = data[regular.used :] + tail
+        count, ends = ends - (rest_ends := count_line_ends(rest)) + _is_unfinished(regular.data), rest_ends
         held, size, stuck_at = [rest], len(rest), 0 if regular.used else len(rest)
         if size > limits.row_bytes + _TAIL_BYTES:
-            raise Refusal(
-                "row_too_long", [line + _count_lines(regular.data)], limit=readable_size(limits.row_bytes)
-            )
-        rest_lines = count_line_ends(rest)
+            raise Refusal("row_too_long", [line + count], limit=readable_size(limits.row_bytes))
         if regular.used or last:
-            count = _count_lines(regular.data)
             faults = {code: [line + n for n in found] for code, found in regular.faults.items()}
             share = (
                 1.0
                 if last and line == first_line
                 else regular.used * source.share_read / source.unpacked_bytes
             )
-            yield Chunk(regular.data, quoting, line, count, last, faults, share)
+            yield Chunk(regular.data, quoting, line, count, last, faults, share, regular.inside)
             line += count
         if last:
             return
-        lines = rest_lines
+
+
+def _whole_lines(pieces: list[bytes], spared: int) -> tuple[bytes, bytes]:
+    """The lines that end before the last `spared` bytes, and the rest. The text is copied once."""
+    tail = pieces.pop()
+    while not (end := last_line_end(tail, max(0, len(tail) - spared))) and pieces:
+        tail = pieces.pop() + tail
+    return b"".join([*pieces, tail[:end]]), tail[end:]

@@ -105,7 +105,6 @@ class ColumnScan:
             tally.add(FAMILIES[syntax.family].measure(different, syntax))
             if tally.nearest:
                 tally.add_misfits(cells, lines[filled])
-        cells.memo.clear()
 
     def _propose(self, cells: Cells) -> bool:
         """Returns whether that took a survey of all the cells."""

@@ -88,8 +88,8 @@ class Distinct:
             return len(self._keys)
         # Ertl's estimator, which needs no table of corrections for small counts.
         slots = len(self._ranks)
-        empty, *filled = np.bincount(self._ranks).tolist()
+        empty, *filled = map(int, np.bincount(self._ranks))
         share = empty / slots
         weight = slots * (share + sum(share ** (2**k) * 2 ** (k - 1) for k in range(1, 20)))
         weight += sum(count / 2**rank for rank, count in enumerate(filled, 1))
-        return max(EXACT_UP_TO + 1, round(slots**2 / (2 * math.log(2) * weight)))
+        return max(EXACT_UP_TO + 1, int(slots**2 / (2 * math.log(2) * weight)))

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from feedgate.core.errors import InvalidRequestError
 from feedgate.reading.arrays import Floats, Hashes, Integers, Mask, text_parts, to_arrow, to_numpy
-from feedgate.reading.cells import Cells, present
+from feedgate.reading.cells import Cells, present, shared
 from feedgate.reading.distinct import text_keys
 from feedgate.reading.formats import LONGEST_TYPED, Facts, Format, Measure, Syntax, merged, traits_where
 from feedgate.reading.options import ColumnType
@@ -31,7 +31,7 @@ _NUMBER = {
         rf"(?P<after>{_SPACE}?(?:{_CURRENCY}))?(?P<last_sign>-)?(?(open)\))",
         re.ASCII,
     )
-    for mark, other in (".,", ",.")
+    for mark, other in (MARKS, MARKS[::-1])
 }
 _NOT_FINITE = re.compile(r"[-+]?(inf|infinity)|nan", re.I | re.ASCII)
 _CODE = re.compile(r"\d{3}([ .]\d{3}){2,}")
@@ -63,7 +63,8 @@ def spelling(pattern: str, mark: str) -> _Spelling | None:
     edits = {(text, "") for text in (unit, part["group"], part["sign"].strip("-−")) if text}
     edits |= {(old, new) for old, new in (("−", "-"), (mark, ".")) if old in pattern and old != new}
     whole_digits = 0 if part["whole"] == "0" else sum(map(str.isdigit, part["whole"]))
-    facts = Facts(traits, whole_digits, len(part["fraction"]), frozenset([unit.strip()] if unit else []))
+    digits = (0, 0) if part["exponent"] else (whole_digits, len(part["fraction"]))  # Only its value can tell.
+    facts = Facts(traits, *digits, frozenset([unit.strip()] if unit else []))
     return _Spelling(facts, frozenset(edits), bool(part["open"] or part["last_sign"]))
 
 
@@ -88,7 +89,7 @@ def _is_sensible(match: re.Match[str]) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _shared_spelling(patterns: frozenset[str], mark: str) -> _Spelling | None:
+def _common_spelling(patterns: frozenset[str], mark: str) -> _Spelling | None:
     spellings = [found for pattern in patterns if (found := spelling(pattern, mark))]
     if len(spellings) < len(patterns):
         return None
@@ -96,14 +97,15 @@ def _shared_spelling(patterns: frozenset[str], mark: str) -> _Spelling | None:
     return _Spelling(merged(facts), frozenset().union(*edits), any(sign_last))
 
 
+@shared
 def _spelling_of(cells: Cells, mark: str) -> _Spelling | None:
     patterns = cells.patterns
-    if max(map(len, patterns)) > LONGEST_TYPED:
+    if max(map(len, patterns)) > LONGEST_TYPED or not spelling(patterns[0], mark):
         return None
-    if len(patterns) > 500:  # Too many to be worth remembering.
-        fit = all(spelling(pattern, mark) for pattern in patterns)
-        return _shared_spelling.__wrapped__(frozenset(patterns), mark) if fit else None
-    return _shared_spelling(frozenset(patterns), mark)
+    worth_remembering = len(patterns) < 500
+    return (_common_spelling if worth_remembering else _common_spelling.__wrapped__)(
+        frozenset(patterns), mark
+    )
 
 
 class _Plain:
@@ -162,31 +164,53 @@ class _Plain:
         extreme = ((sizes < 1e-300) & (self.lengths > 4)) | (sizes > 1e300)
         return self.holds((self.lengths > _FLOAT_DIGITS) | extreme, _survives_float)
 
-    def digits(self) -> tuple[Integers, Integers]:
-        """How many each value has before and after the point, once any exponent is applied."""
-        lengths = self.lengths
-        marks = to_numpy(pc.find_substring(pc.ascii_lower(self.text), "e"), np.int32)
-        points = to_numpy(pc.find_substring(self.text, "."), np.int32)
-        ends = np.where(marks < 0, lengths, marks)
-        scales = np.where(points < 0, 0, ends - points - 1)
-        if (marked := marks >= 0).any():
-            tails = pc.ascii_ltrim(self.text.filter(to_arrow(marked)), "-.0123456789")
-            scales[marked] -= to_numpy(pc.cast(pc.ascii_ltrim(tails, "eE+"), pa.int32()), np.int32)
-        sizes = np.nan_to_num(np.abs(self.floats), posinf=0)
-        return np.floor(np.log10(np.maximum(sizes, 0.1))).astype(np.int64) + 1, scales
+    @property
+    def short(self) -> bool:
+        """Whether floats alone tell the values apart."""
+        return (
+            self.facts.whole_digits + self.facts.scale < _FLOAT_DIGITS and "exponent" not in self.facts.traits
+        )
+
+    @cached_property
+    def _exponents(self) -> tuple[Integers, pa.Array, Integers]:
+        """The rows that have one, their digits before it, and its value."""
+        offsets, data = text_parts(self.text)
+        rows = np.searchsorted(offsets, np.flatnonzero(data | 32 == ord("e")), side="right") - 1
+        texts = self.text.take(to_arrow(rows))
+        exponents = pc.ascii_ltrim(pc.ascii_ltrim(texts, "-.0123456789"), "eE+")
+        mantissas = pc.ascii_rtrim(pc.ascii_rtrim(texts, "-+0123456789"), "eE")
+        return rows, mantissas, to_numpy(pc.cast(exponents, pa.int32()), np.int32)
+
+    def exponent_digits(self) -> tuple[Integers, Integers, Integers]:
+        """The rows with an exponent, and how many digits each value has before and after the point."""
+        rows, mantissas, exponents = self._exponents
+        points = to_numpy(pc.find_substring(mantissas, "."), np.int32)
+        scales = np.where(points < 0, 0, np.diff(text_parts(mantissas)[0]) - points - 1) - exponents
+        sizes = np.clip(np.abs(self.floats[rows]), 0.1, 1e300)
+        return rows, np.floor(np.log10(sizes)).astype(np.int64) + 1, scales
+
+    def kept_by_decimal(self) -> Mask:
+        kept: Mask = np.isfinite(self.floats)
+        if "exponent" in self.facts.traits:
+            rows, whole_digits, scales = self.exponent_digits()
+            kept[rows] &= whole_digits + np.maximum(scales, 0) <= DECIMAL_DIGITS
+        return kept
 
     def keys(self) -> Hashes:
+        """A float's bits, and for a longer number also a hash of its digits."""
         keys = self.floats.view(np.uint64)
-        if self.facts.whole_digits + self.facts.scale <= _FLOAT_DIGITS:
+        if self.short:
             return keys
-        text = self.text
+        digits = _digit_keys(self.text)
         if "exponent" in self.facts.traits:
-            marked = pc.match_substring(pc.ascii_lower(text), "e")
-            text = pc.replace_with_mask(
-                text, marked, pc.replace_substring_regex(text.filter(marked), "[eE].*", "")
-            )
-        offsets, data = text_parts(pc.ascii_trim(pc.replace_substring(text, ".", ""), "-0"))
-        return keys ^ (text_keys(offsets, data) * (np.diff(offsets) > _FLOAT_DIGITS))
+            rows, mantissas, _ = self._exponents
+            digits[rows] = _digit_keys(mantissas)
+        return keys ^ digits
+
+
+def _digit_keys(text: pa.Array) -> Hashes:
+    offsets, data = text_parts(pc.ascii_trim(text, "-0."))
+    return text_keys(offsets, data) * (np.diff(offsets) > _FLOAT_DIGITS)
 
 
 def _survives_float(value: Decimal) -> bool:
@@ -197,11 +221,7 @@ def _survives_float(value: Decimal) -> bool:
     return value in (Decimal(repr(nearest)), Decimal(f"{nearest:.{len(value.as_tuple().digits)}g}"))
 
 
-def _plain(cells: Cells, mark: str) -> _Plain:
-    if ("plain", mark) not in cells.memo:
-        cells.memo["plain", mark] = _Plain(cells, mark)
-    plain: _Plain = cells.memo["plain", mark]
-    return plain
+_plain = shared(_Plain)
 
 
 class Numbers:
@@ -214,8 +234,8 @@ class Numbers:
         plain = _plain(cells, syntax.choice)
         traits = facts.traits
         if "exponent" in traits:
-            whole_digits, scales = plain.digits()
-            facts = facts._replace(whole_digits=int(whole_digits.max()), scale=max(0, int(scales.max())))
+            _, whole_digits, scales = plain.exponent_digits()
+            facts = merged((facts, Facts(whole_digits=int(whole_digits.max()), scale=int(scales.max()))))
             shortened = any(re.fullmatch(r"9[.,]\d{4,5}E\+99", pattern) for pattern in cells.patterns)
             traits |= traits_where(
                 fraction=True, shortened=shortened and ((scales < -5) & (scales > -16)).any()
@@ -246,7 +266,11 @@ class Numbers:
     def fitting(self, cells: Cells, form: Format) -> Mask:
         mark = form.syntax.choice
         spellings = (len(pattern) <= LONGEST_TYPED and spelling(pattern, mark) for pattern in cells.patterns)
-        fits = cells.spread([bool(found and found.facts.units <= {form.unit}) for found in spellings])
+        room = DECIMAL_DIGITS if form.type == "decimal" else LONGEST_TYPED
+        facts = (found.facts if found else None for found in spellings)
+        fits = cells.spread(
+            [bool(f and f.units <= {form.unit} and f.whole_digits + f.scale <= room) for f in facts]
+        )
         if fits.any():
             plain = _plain(cells.where(fits), mark)
             if form.type == "integer":
@@ -254,10 +278,7 @@ class Numbers:
             elif form.type == "float":
                 fits[fits] = plain.kept_by_float()
             else:
-                whole_digits, scales = plain.digits()
-                fits[fits] = np.isfinite(plain.floats) & (
-                    whole_digits + np.maximum(scales, 0) <= DECIMAL_DIGITS
-                )
+                fits[fits] = plain.kept_by_decimal()
         return fits
 
     def measure(self, cells: Cells, syntax: Syntax) -> Measure:
@@ -266,7 +287,7 @@ class Numbers:
         low, high = float(np.fmin.reduce(floats)), float(np.fmax.reduce(floats))
         if math.isnan(low):
             return Measure(plain.keys(), None, None)
-        if plain.facts.whole_digits + plain.facts.scale <= _FLOAT_DIGITS:
+        if plain.short:
             return Measure(plain.keys(), Decimal(repr(low)), Decimal(repr(high)))
         return Measure(plain.keys(), min(plain.exact(floats == low)), max(plain.exact(floats == high)))
 

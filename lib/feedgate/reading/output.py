@@ -95,7 +95,10 @@ def _arrow_type(kind: ColumnType, plan: ColumnPlan | None) -> pa.DataType:
     verdict = plan.verdict if plan else Verdict()
     unit = "ns" if "nanoseconds" in verdict.facts.traits else "us"
     if kind == "decimal":
-        return pa.decimal128(DECIMAL_DIGITS, verdict.facts.scale)
+        # Not always 38 digits: to read files together, DuckDB keeps the most whole digits that any of
+        # them declares, and rounds away the decimals that no longer fit beside those.
+        digits = max(verdict.facts.whole_digits, 10) + verdict.facts.scale
+        return pa.decimal128(min(digits, DECIMAL_DIGITS), verdict.facts.scale)
     if kind == "timestamp":
         return pa.timestamp(unit, "UTC" if verdict.format.syntax.family == "zoned" else None)
     if kind == "time":

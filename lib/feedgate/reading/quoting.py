@@ -10,8 +10,37 @@ from functools import cached_property
 
 import numpy as np
 
-from feedgate.reading.arrays import Integers
+from feedgate.reading.arrays import Bytes, Hashes, Integers, Mask
 from feedgate.reading.source import count_line_ends
+
+
+def _bits(view: Bytes, mark: str) -> Hashes:
+    """One bit for each byte, set where it is `mark`."""
+    packed = np.packbits(view == ord(mark), bitorder="little")
+    return np.append(packed, np.zeros(8 - len(packed) % 8, np.uint8)).view("<u8")
+
+
+class Inside:
+    """Which bytes are within quotes, the opening one included. Bits make this cost the same for any text."""
+
+    def __init__(self, quotes: Hashes) -> None:
+        bits = quotes.copy()
+        for shift in (1, 2, 4, 8, 16, 32):
+            bits ^= bits << np.uint64(shift)
+        bits[1:] ^= -np.bitwise_xor.accumulate(bits[:-1] >> np.uint64(63))
+        self.bits = bits
+
+    def at(self, offsets: Integers) -> Mask:
+        return (self.bits.view(np.uint8).take(offsets >> 3) >> (offsets & 7).astype(np.uint8) & 1).view(
+            np.bool_
+        )
+
+    def last_outside(self, data: bytes, before: int) -> int:
+        """The offset just past the last line end that is not within quotes, or 0."""
+        end = last_line_end(data, before)
+        while end and int(self.bits[(end - 1) >> 6]) >> ((end - 1) & 63) & 1:
+            end = last_line_end(data, end - (2 if data.endswith(b"\r\n", 0, end) else 1))
+        return end
 
 
 @dataclass(slots=True)
@@ -19,6 +48,7 @@ class Regular:
     data: bytes  # Whole rows, on the same lines as they were.
     used: int  # How many bytes of the input they stand for.
     faults: dict[str, list[int]] = field(default_factory=dict)  # Each code's lines, from 0.
+    inside: "Inside | None" = None  # Where it is known already.
 
 
 def last_line_end(data: bytes, before: int) -> int:
@@ -34,36 +64,41 @@ class Quoting:
     quote: str = '"'  # Empty where quotes are plain text.
     backslash: bool = False  # A quote inside a cell is written \" and not "".
 
-    def quotes(self, data: bytes) -> Integers:
-        if not self.quote or self.quote.encode() not in data:
-            return np.empty(0, np.int64)
-        return np.flatnonzero(np.frombuffer(data, np.uint8) == ord(self.quote))
+    def inside(self, data: bytes) -> Inside | None:
+        """None where there are no quotes."""
+        return Inside(_bits(np.frombuffer(data, np.uint8), self.quote)) if self._has_quotes(data) else None
+
+    def _has_quotes(self, data: bytes) -> bool:
+        return bool(self.quote) and self.quote.encode() in data
 
     def regular(self, data: bytes, final: bool, longest_cell: int) -> Regular:
         """`data` is whole lines. Unless it is `final`, a row whose quote is still open is left unused."""
-        quotes = self.quotes(data)
-        if not len(quotes):
+        if not self._has_quotes(data):
             return Regular(data, len(data))
-        if self._is_regular(data, quotes):
-            if len(quotes) % 2 == 0:
-                return Regular(data, len(data))
-            if not final and len(data) - quotes[-1] <= longest_cell:
-                end, inside = len(data), len(quotes)
-                while inside % 2:
-                    end = last_line_end(data, int(quotes[inside - 1]))
-                    inside = int(np.searchsorted(quotes, end))
-                return Regular(data[:end], end)
+        if inside := self._checked(data):
+            if not inside.bits[-1] >> np.uint64(63):
+                return Regular(data, len(data), inside=inside)
+            if not final and len(data) - data.rfind(self.quote.encode()) <= longest_cell:
+                end = inside.last_outside(data, len(data))
+                return Regular(data[:end], end, inside=inside)
         return self._repaired(data, final, longest_cell)
 
-    def _is_regular(self, data: bytes, quotes: Integers) -> bool:
+    def _checked(self, data: bytes) -> Inside | None:
+        """None unless the text is regular: no quote touches the text of a bare cell."""
         if self.backslash and b"\\" in data:
-            return False
+            return None
         view = np.frombuffer(data, np.uint8)
-        # Clipping makes a quote at either end its own neighbour, which is allowed.
-        outer = np.concatenate(
-            (view.take(quotes[::2] - 1, mode="clip"), view.take(quotes[1::2] + 1, mode="clip"))
-        )
-        return not outer.tobytes().translate(None, f"{self.delimiter}{self.quote}\r\n".encode())
+        quotes = _bits(view, self.quote)
+        inside = Inside(quotes)
+        allowed = quotes | inside.bits | _bits(view, self.delimiter) | _bits(view, "\n")
+        if b"\r" in data:
+            allowed |= _bits(view, "\r")
+        allowed[len(data) >> 6] |= np.uint64(1 << (len(data) & 63))
+        one, last = np.uint64(1), np.uint64(63)
+        beside = quotes << one | quotes >> one
+        beside[1:] |= quotes[:-1] >> last
+        beside[:-1] |= quotes[1:] << last
+        return None if (beside & ~allowed).any() else inside
 
     def _pattern(self, template: str) -> re.Pattern[bytes]:
         inside = r"(?:[^Q\\]++|\\.|QQ)*+" if self.backslash else "[^Q]*+(?:QQ[^Q]*+)*+"

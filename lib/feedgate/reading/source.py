@@ -1,9 +1,7 @@
 """A file's bytes, unpacked and turned into UTF-8, a piece at a time."""
 
 import codecs
-import gzip
 import re
-import zlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from io import BufferedReader
@@ -19,6 +17,7 @@ from feedgate.reading.limits import Limits
 from feedgate.reading.other_formats import refuse_other_bytes
 
 _PIECE = 1024**2
+_STEP = 8 * 1024
 _LONGEST_LINE_SHOWN = 2_000
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd"}
 _BYTE_ORDER_MARKS = {
@@ -65,19 +64,21 @@ class Source:
             yield piece
 
     def _inflated(self, file: BufferedReader) -> Iterator[bytes]:
+        from isal import igzip, isal_zlib  # Three times as fast as zlib.
+
         # A read that fails returns nothing, so short reads save the most of a cut-off file.
         if self.compression == "gzip":
-            read, step = gzip.GzipFile(fileobj=file).read1, _PIECE
+            read = igzip.GzipFile(fileobj=file).read
         else:
-            read, step = pa.CompressedInputStream(file, "zstd").read, 32 * 1024
-        piece = bytearray()
+            read = pa.CompressedInputStream(file, "zstd").read
+        parts: list[bytes] = []
         try:
-            while part := read(step):
-                piece += part
-                if len(piece) >= _PIECE:
-                    yield bytes(piece)
-                    piece.clear()
-        except (EOFError, OSError, zlib.error) as error:
+            while part := read(_STEP if self.unpacked_bytes < 8 * _PIECE or self._partial else _PIECE):
+                parts.append(part)
+                if sum(map(len, parts)) >= _PIECE:
+                    yield b"".join(parts)
+                    parts.clear()
+        except (EOFError, OSError, isal_zlib.error) as error:
             if getattr(error, "errno", None):  # The disk's fault, not the data's.
                 raise
             self.cut = True
@@ -85,7 +86,7 @@ class Source:
                 self.problems.append(problem("damaged_archive", kind=self.compression))
             elif not self._partial:
                 self.problems.append(problem("cut_off_archive", kind=self.compression))
-        yield bytes(piece)
+        yield b"".join(parts)
 
     def _decoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         piece = next(pieces, b"")

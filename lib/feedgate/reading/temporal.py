@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feedgate.reading.arrays import Integers, Mask, to_arrow, to_numpy
-from feedgate.reading.cells import Cells
+from feedgate.reading.cells import Cells, shared
 from feedgate.reading.date_layouts import Layout, layout
 from feedgate.reading.formats import LONGEST_TYPED, Facts, Format, Measure, Syntax, traits_where
 from feedgate.reading.options import ColumnType
@@ -28,24 +28,29 @@ class Moments(NamedTuple):
     valid: Mask
 
 
-def _layouts(cells: Cells, syntax: Syntax, compact: bool = True) -> list[Layout | None]:
+@shared
+def _layouts(cells: Cells, syntax: Syntax) -> list[Layout | None]:
     found = (layout(p, syntax.choice) if len(p) <= LONGEST_TYPED else None for p in cells.patterns)
-    return [f if f and f.family == syntax.family and (compact or not f.compact) else None for f in found]
+    return [f if f and f.family == syntax.family else None for f in found]
+
+
+@shared
+def _simplest(cells: Cells, syntax: Syntax) -> Syntax:
+    """Where no cell needs a date order, one reading serves all three."""
+    ordered = not syntax.choice or any(
+        found and found.ordered for found in _layouts(cells, syntax._replace(choice="dmy"))
+    )
+    return syntax if ordered else syntax._replace(choice="dmy")
 
 
 def moments(cells: Cells, syntax: Syntax) -> Moments:
     """Every cell must have a layout. It may still be no real date."""
-    if syntax not in cells.memo:
-        layouts = [found for found in _layouts(cells, syntax) if found]
-        key = syntax if any(found.ordered for found in layouts) else syntax.family
-        if key not in cells.memo:
-            cells.memo[key] = _read(cells, layouts)
-        cells.memo[syntax] = cells.memo[key]
-    result: Moments = cells.memo[syntax]
-    return result
+    return _read(cells, _simplest(cells, syntax))
 
 
-def _read(cells: Cells, layouts: Sequence[Layout]) -> Moments:
+@shared
+def _read(cells: Cells, syntax: Syntax) -> Moments:
+    layouts = [found for found in _layouts(cells, syntax) if found]
     if all(found.iso for found in layouts):
         with suppress(pa.ArrowInvalid):  # It does not say which cell is no real date.
             kind = pa.timestamp("us", "UTC" if layouts[0].family == "zoned" else None)
@@ -123,32 +128,36 @@ def _moment(micros: int) -> datetime:
     return _EPOCH + timedelta(microseconds=micros)
 
 
+@shared
+def _facts(cells: Cells, asked: tuple[Syntax, ColumnType]) -> Facts | None:
+    syntax, wanted = asked
+    layouts = [f for f in _layouts(cells, syntax) if f and (not f.compact or wanted in ("date", "timestamp"))]
+    if len(layouts) < len(cells.patterns):
+        return None
+    micros, nanos, valid = moments(cells, syntax)
+    if not valid.all():
+        return None
+    clock = any("hour" in found.spans for found in layouts)
+    other = syntax._replace(choice="mdy" if syntax.choice == "dmy" else "dmy")
+    traits = traits_where(
+        # It does not for 1/1/2026 and 2/2/2026.
+        choice_matters=any(f.ordered for f in layouts)
+        and not np.array_equal(micros, moments(cells, other).micros),
+        clock=clock,
+        past_midnight=clock and wanted == "date" and (nanos is not None or (micros % DAY).any()),
+        nanoseconds=nanos is not None,
+        two_digit_year=any(found.spans.get("year", (0, 0))[1] == 2 for found in layouts),
+    )
+    return Facts(
+        traits, first_year=_moment(int(micros.min())).year, last_year=_moment(int(micros.max())).year
+    )
+
+
 class Times:
     """A value is a count of nanoseconds."""
 
     def survey(self, cells: Cells, syntax: Syntax, wanted: ColumnType) -> Facts | None:
-        layouts = [found for found in _layouts(cells, syntax, wanted in ("date", "timestamp")) if found]
-        if len(layouts) < len(cells.patterns):
-            return None
-        micros, nanos, valid = moments(cells, syntax)
-        if not valid.all():
-            return None
-        clock = any("hour" in found.spans for found in layouts)
-        traits = traits_where(
-            choice_matters=any(found.ordered for found in layouts) and self._order_matters(cells, syntax),
-            clock=clock,
-            past_midnight=clock and wanted == "date" and (nanos is not None or (micros % DAY).any()),
-            nanoseconds=nanos is not None,
-            two_digit_year=any(found.spans.get("year", (0, 0))[1] == 2 for found in layouts),
-        )
-        return Facts(
-            traits, first_year=_moment(int(micros.min())).year, last_year=_moment(int(micros.max())).year
-        )
-
-    def _order_matters(self, cells: Cells, syntax: Syntax) -> bool:
-        """It does not for 1/1/2026 and 2/2/2026."""
-        other = syntax._replace(choice="mdy" if syntax.choice == "dmy" else "dmy")
-        return not np.array_equal(moments(cells, syntax).micros, moments(cells, other).micros)
+        return _facts(cells, (_simplest(cells, syntax), wanted))
 
     def type_of(self, facts: Facts, syntax: Syntax, expected: ColumnType) -> ColumnType:
         if syntax.family == "time":
