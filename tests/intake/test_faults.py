@@ -8,8 +8,8 @@ from feedgate.actions.ingest import ingest, survey, watch
 from feedgate.actions.workspace import open_workspace
 from feedgate.core.actor import SYSTEM
 from feedgate.intake import clean
-from feedgate.intake.lease import leased
 from feedgate.ledger.format import LedgerError
+from feedgate.store.lease import leased
 from tests.support.desk import FEED, STEWARD
 from tests.support.waiting import wait_for
 

@@ -11,10 +11,10 @@ from feedgate.actions.tick import tick
 from feedgate.core.actor import Actor, Role
 from feedgate.intake.arrivals import Task, due_tasks, is_due, list_incoming, seconds_until_whole
 from feedgate.intake.faults import describe
-from feedgate.intake.lease import is_leased
 from feedgate.intake.worker import Result, unfinished_feeds, work_on
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED
+from feedgate.store.lease import is_leased
 from feedgate.store.protocol import ObjectInfo
 
 # Long enough for another run's small files, short enough that its huge one does not hold this run up.

@@ -1,5 +1,8 @@
 """All periodic work. Safe to repeat, and to run in two places at once."""
 
+from collections.abc import Callable
+
+from feedgate.actions.messages import send_outbox
 from feedgate.actions.report import run_feeds
 from feedgate.core.actor import Actor, Role
 from feedgate.intake.arrivals import is_due
@@ -9,10 +12,27 @@ from feedgate.ledger.events import WHOLE_FEED
 
 
 def tick(workspace: Workspace, actor: Actor) -> None:
-    """Finish what a worker or a dashboard left half done."""
+    """One chore's fault stops no other. The first is raised at the end."""
     actor.require(Role.ADMIN, "run the periodic work")
+    faults = []
+    for chore in _CHORES:
+        try:
+            chore(workspace, actor)
+        except Exception as error:
+            faults.append(error)
+    if faults:
+        raise faults[0]
+
+
+def _finish_interrupted_work(workspace: Workspace, actor: Actor) -> None:
     by, ledger = workspace.author(actor), workspace.ledger
     feeds = [feed for feed in unfinished_feeds(workspace) if is_due(ledger.state(feed), WHOLE_FEED, by.at)]
     run_feeds(
         feeds, lambda feed: work_on(workspace, feed, by, lambda _: (), patience=0), None
     ).raise_for_faults()
+
+
+_CHORES: tuple[Callable[[Workspace, Actor], object], ...] = (
+    _finish_interrupted_work,
+    send_outbox,  # Last, so that it takes what the others have just posted.
+)

@@ -1,7 +1,9 @@
 """Opens a deployment."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
+from feedgate.actions.messages import messages_owed
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.log import Ledger
 from feedgate.settings import Settings
@@ -17,4 +19,4 @@ def open_workspace(settings: Settings, *, s3_client: "S3Client | None" = None) -
     """Writes nothing to a bucket, so credentials that only read are enough to browse."""
     store = open_store(settings.store_location, settings.s3, s3_client)
     store.check_reachable()
-    return Workspace(settings, store, Ledger(store))
+    return Workspace(settings, store, Ledger(store, partial(messages_owed, settings)))

@@ -48,7 +48,7 @@ def ingest(
     """Judge everything in incoming/, in this process."""
     from feedgate.actions import ingest as actions
     from feedgate.cli.results import ResultPrinter
-    from feedgate.intake.lease import LEASE_SECONDS
+    from feedgate.store.lease import LEASE_SECONDS
 
     workspace = opened(store)
     printer = ResultPrinter(as_json)

@@ -3,6 +3,7 @@
 import getpass
 from dataclasses import dataclass
 from enum import IntEnum
+from fnmatch import fnmatchcase
 
 from feedgate.core.errors import NotAllowedError
 
@@ -17,12 +18,18 @@ class Role(IntEnum):
 class Actor:
     name: str
     role: Role
+    feeds: tuple[str, ...] = ("*",)  # Globs over feed names: the role holds for these alone.
 
-    def can(self, role: Role) -> bool:
-        return self.role >= role
+    def can(self, role: Role, feed: str | None = None) -> bool:
+        return self.role >= role and (feed is None or self.covers(feed))
 
-    def require(self, role: Role, to: str) -> None:
-        """Refuse unless the actor has `role`; `to` finishes the sentence "… is needed to"."""
+    def covers(self, feed: str) -> bool:
+        return any(fnmatchcase(feed, pattern) for pattern in self.feeds)
+
+    def require(self, role: Role, to: str, feed: str | None = None) -> None:
+        """Refuse unless the actor has `role`, for `feed` if one is given. `to` ends "… is needed to"."""
+        if feed is not None and not self.covers(feed):
+            raise NotAllowedError(f"Your role does not cover the feed {feed}. Ask an admin to add it.")
         if not self.can(role):
             raise NotAllowedError(f"The {role.name.lower()} role is needed to {to}. Ask an admin for it.")
 

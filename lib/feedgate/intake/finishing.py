@@ -16,6 +16,7 @@ from feedgate.ledger.events import Done, Event, Relocated
 from feedgate.ledger.records import Author, Delivery, Move
 from feedgate.ledger.routes import publish_routes
 from feedgate.ledger.state import FeedState
+from feedgate.outbox.box import Outbox
 from feedgate.store import layout
 from feedgate.store.protocol import SourceChangedError
 
@@ -65,6 +66,11 @@ def finish(
             if contract_changed and any(version.contract.patterns for version in state.versions):
                 publish_routes(workspace.store, state.contract)
             list(pool.map(settle, {*touched, *moves}))
+            list(
+                pool.map(
+                    Outbox(workspace.store).post, [message for work in works for message in work.messages]
+                )
+            )
             state = _append_done(workspace, state, by, entries, touched)
             list(pool.map(workspace.store.delete, [move.work_copy.key for move in moves.values()]))
     workspace.ledger.checkpoint(state)

@@ -11,12 +11,12 @@ from feedgate.intake.arrivals import Task
 from feedgate.intake.batch import Batch
 from feedgate.intake.faults import describe, faulted
 from feedgate.intake.finishing import MARKER_SUFFIX, finish
-from feedgate.intake.lease import LEASE_SECONDS, leased
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED, Done, Event, Faulted, Judged, TookOver
 from feedgate.ledger.records import Author, Delivery
 from feedgate.ledger.state import FeedState
 from feedgate.store import layout
+from feedgate.store.lease import LEASE_SECONDS, leased
 from feedgate.store.protocol import ObjectInfo
 
 BATCH_FILES = 50

@@ -8,7 +8,7 @@ from pydantic import Field
 from feedgate.contracts.model import Contract
 from feedgate.core.problems import Problem
 from feedgate.core.record import Record
-from feedgate.ledger.records import Arrival, Author, Cause, DecisionKind, Move, Outcome
+from feedgate.ledger.records import Arrival, Author, Cause, DecisionKind, Message, Move, Outcome
 from feedgate.reading.profile import Profile
 
 FORMAT = 1
@@ -71,13 +71,21 @@ class TookOver(Record):
     suspects: tuple[str, ...]
 
 
+class Owed(Record):
+    """In the same entry as its cause, so that neither is ever recorded without the other."""
+
+    event: Literal["owed"] = "owed"
+    messages: tuple[Message, ...]
+
+
 class Done(Record):
     event: Literal["done"] = "done"
     entries: tuple[int, ...]
 
 
 Event = Annotated[
-    Judged | ContractChanged | Decided | Faulted | Relocated | TookOver | Done, Field(discriminator="event")
+    Judged | ContractChanged | Decided | Faulted | Relocated | TookOver | Owed | Done,
+    Field(discriminator="event"),
 ]
 
 

@@ -3,7 +3,7 @@
 import gzip
 import uuid
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from threading import Lock
@@ -11,9 +11,9 @@ from threading import Lock
 from pydantic import ValidationError
 
 from feedgate.core.errors import NotFoundError
-from feedgate.ledger.events import Entry, Event, Judged
+from feedgate.ledger.events import Entry, Event, Judged, Owed
 from feedgate.ledger.format import LedgerError, read_label, write_label
-from feedgate.ledger.records import Attempt, Author, Delivery
+from feedgate.ledger.records import Attempt, Author, Delivery, Message
 from feedgate.ledger.state import FeedState
 from feedgate.reading.profile import Profile
 from feedgate.store import layout
@@ -21,12 +21,15 @@ from feedgate.store.protocol import Store
 
 _CACHED_ENTRIES = 512
 
+# The messages that an entry calls for, given the feed before it and after it. It makes no request.
+Owing = Callable[[FeedState, Entry, FeedState], Iterable[Message]]
+
 
 class Ledger:
     """Safe to share between threads. It remembers each feed's state, and reads on from there."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, owing: Owing = lambda *_: ()) -> None:
+        self.store, self._owing = store, owing
         self.label = read_label(store)
         self._states: dict[str, FeedState] = {}
         self._remembering = Lock()
@@ -56,6 +59,9 @@ class Ledger:
             self.label = read_label(self.store)
         entry = Entry(number=after.number + 1, nonce=uuid.uuid4().hex, by=by, events=tuple(events))
         state = _folded(after.fork(), entry)  # First, so that an entry that cannot be folded is never stored.
+        if entry.number in state.open and (messages := tuple(self._owing(after, entry, state))):
+            entry = entry.but(events=(*entry.events, Owed(messages=messages)))
+            state.apply(entry.events[-1], by, entry.number)
         key = layout.entry_key(after.feed, entry.number)
         if not self.store.swap(key, entry.model_dump_json().encode(), None):
             stored = self._read_entry(after.feed, entry.number)

@@ -3,6 +3,8 @@
 from datetime import date, datetime
 from typing import Literal
 
+from pydantic import JsonValue
+
 from feedgate.contracts.model import Contract
 from feedgate.core.problems import Problem
 from feedgate.core.record import Record
@@ -138,6 +140,16 @@ class Fault(Record):
     retry_at: datetime | None = None  # None: set apart until a person asks for another try.
 
 
+class Message(Record):
+    """Something owed to the outside. It holds counts, names and shapes, and never a cell."""
+
+    id: str  # Made from its cause, so that owing it twice is owing it once, and a receiver can see a repeat.
+    channel: str
+    at: datetime
+    payload: dict[str, JsonValue]
+    feed: str | None = None
+
+
 class Move(Record):
     source: ObjectInfo
     work_copy: ObjectInfo
@@ -149,3 +161,4 @@ class OpenWork(Record):
     moves: dict[str, Move] = {}  # By delivery id.
     deliveries: tuple[str, ...] = ()  # Whose clean files must be written or removed.
     contract_changed: bool = False
+    messages: tuple[Message, ...] = ()  # To be put in the outbox.

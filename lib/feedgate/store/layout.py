@@ -17,6 +17,8 @@ WORK = PRIVATE + "work/"
 PROBES = PRIVATE + "probes/"
 RUN_FAILURES = PRIVATE + "run_failures/"
 REPLACED_SCHEMAS = PRIVATE + "replaced_schemas/"
+OUTBOX = PRIVATE + "outbox/"
+JOURNAL = PRIVATE + "journal/"
 SCHEMAS = "schemas/"
 
 

@@ -1,7 +1,6 @@
 """The Overview's cards: one for each thing that needs a person, with its button."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 
 import streamlit as st
@@ -12,27 +11,15 @@ from feedgate.actions.reprocess import Target
 from feedgate.core.words import counted, listed
 from feedgate.store.layout import path_of
 from feedgate.ui import decision_dialogs, feedback, remedies, states, url
+from feedgate.ui.card import card
 from feedgate.ui.desk import Desk
 from feedgate.ui.feeds.listing import confirm_dialog
 from feedgate.ui.files.upload import upload_dialog
-from feedgate.ui.text import plain
 
 _CARDS_A_PAGE = 8
 
 _retry = feedback.callback(lambda desk, stuck: decisions.retry_now(*desk, stuck.feed, stuck.ids))
 _acknowledge = feedback.callback(lambda desk, dag_id: failures.acknowledge_run_failure(*desk, dag_id))
-
-
-@contextmanager
-def card(state: str, title: str, facts: str, detail: str = "") -> Iterator[None]:
-    """The texts are plain. What is drawn inside goes to the right of the title."""
-    with st.container(border=True, gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"{states.icon(state)} **{plain(title)}**  \n:gray[{plain(facts)}]")
-            with st.container(horizontal=True, width="content", gap="xsmall", wrap=False):
-                yield
-        if detail:
-            st.text(detail)
 
 
 def show_decisions(desk: Desk) -> None:

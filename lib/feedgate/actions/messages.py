@@ -1,0 +1,30 @@
+"""Which messages a commit owes, and which channel sends each. Channels load their clients when called."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from feedgate.core.actor import Actor, Role
+from feedgate.intake.workspace import Workspace
+from feedgate.ledger.events import Entry
+from feedgate.ledger.records import Message
+from feedgate.ledger.state import FeedState
+from feedgate.outbox.box import Outbox
+from feedgate.outbox.envelope import Envelope
+from feedgate.settings import Settings
+
+# Each is given the feed before an entry, the entry, and the feed after it.
+SOURCES: list[Callable[[Settings, FeedState, Entry, FeedState], Iterable[Message]]] = []
+
+CHANNELS: dict[str, Callable[[Workspace, Sequence[Envelope]], Iterable[Envelope]]] = {}
+
+
+def messages_owed(settings: Settings, before: FeedState, entry: Entry, after: FeedState) -> Iterator[Message]:
+    for source in SOURCES:
+        yield from source(settings, before, entry, after)
+
+
+def send_outbox(workspace: Workspace, actor: Actor) -> None:
+    actor.require(Role.STEWARD, "send waiting messages")
+    outbox = Outbox(workspace.store)
+    for name in sorted(outbox.open_channels() & CHANNELS.keys()):
+        outbox.send_due(name, partial(CHANNELS[name], workspace), workspace.now())

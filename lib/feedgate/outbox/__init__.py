@@ -1,0 +1,1 @@
+"""Messages owed to the outside, kept until they are delivered."""

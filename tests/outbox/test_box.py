@@ -1,0 +1,63 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from feedgate.actions import messages
+from feedgate.core.errors import ServiceUnavailableError
+from feedgate.ledger.events import Judged
+from feedgate.ledger.records import Message
+from feedgate.outbox.box import Outbox
+
+NOW = datetime(2026, 1, 15, tzinfo=UTC)
+MESSAGE = Message(id="late/crm.orders", channel="test", at=NOW, payload={"files": 1})
+
+
+@pytest.fixture
+def outbox(desk):
+    box = Outbox(desk.store)
+    assert box.post(MESSAGE)
+    return box
+
+
+def deliver(due):
+    return [envelope.sent(NOW) for envelope in due]
+
+
+def refuse(due):
+    raise ServiceUnavailableError("The service is down.")
+
+
+def test_a_message_is_owed_once_even_after_it_was_sent(outbox):
+    assert not outbox.post(MESSAGE)
+    assert [outbox.send_due("test", deliver, NOW) for _ in range(2)] == [1, 0]
+    assert not outbox.post(MESSAGE)
+    assert (outbox.open_channels(), [e.message for e in outbox.closed("test", 10)]) == (set(), [MESSAGE])
+
+
+def test_an_outage_keeps_the_message_and_backs_off(outbox):
+    assert [outbox.send_due("test", refuse, NOW) for _ in range(2)] == [1, 0]
+    assert [(e.state, e.tries, e.error) for e in outbox.open("test")] == [
+        ("waiting", 1, "The service is down.")
+    ]
+    outbox.send_due("test", deliver, NOW + timedelta(minutes=1))
+    assert outbox.get("test", MESSAGE.id).state == "sent"
+
+
+def test_a_cancellation_during_a_failed_try_stands(outbox):
+    def cancel_then_refuse(due):
+        outbox.change("test", MESSAGE.id, lambda envelope: envelope.but(state="cancelled"))
+        refuse(due)
+
+    outbox.send_due("test", cancel_then_refuse, NOW)
+    assert outbox.get("test", MESSAGE.id).state == "cancelled"
+
+
+def test_what_a_verdict_owes_is_in_its_entry_and_then_in_the_outbox(desk, monkeypatch):
+    def one_for_each_verdict(settings, before, entry, after):
+        return [MESSAGE.but(id=event.arrival.id) for event in entry.events if isinstance(event, Judged)]
+
+    monkeypatch.setattr(messages, "SOURCES", [one_for_each_verdict])
+    delivery = desk.daily(1, "sku,qty\nK1,4\n")
+    owed = MESSAGE.but(id=delivery.id)
+    assert desk.workspace.ledger.entry("crm.orders", delivery.last.entry).events[-1].messages == (owed,)
+    assert [envelope.message for envelope in Outbox(desk.store).open("test")] == [owed]
