@@ -55,7 +55,7 @@ class Bench:
 
     def input(self, name: str) -> Path:
         """Made in a process of its own, because a child's peak memory starts from its parent's."""
-        command = [sys.executable, HERE / "reading_inputs.py", self.folder, name]
+        command = [sys.executable, str(HERE / "reading_inputs.py"), str(self.folder), name]
         path = Path(subprocess.check_output(command, text=True).strip())
         with path.open("rb") as file:  # Nobody is to pay for the disk.
             while file.read(1024**2):

@@ -1,11 +1,13 @@
 """`feedgate inspect`: profiles local files. It needs no store, and loads no settings."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
 import typer
@@ -68,7 +70,11 @@ def inspect(
     for path in files:
         first_rows: Rows = []
         try:
-            with _progress(path) as on_progress, read_file(path, options, on_progress=on_progress) as reading:
+            with (
+                _as_file(path) as file,
+                _progress(file) as heard,
+                read_file(file, options, on_progress=heard) as reading,
+            ):
                 profile, first_rows = reading.profile, reading.rows(rows or 0)
             status = max(status, BAD_DATA if profile.errors else 0)
         except OSError as error:
@@ -79,6 +85,19 @@ def inspect(
         else:
             _show(path, profile, first_rows)
     raise typer.Exit(status)
+
+
+@contextmanager
+def _as_file(path: Path) -> Iterator[Path]:
+    """A pipe can be read only once, so it is copied."""
+    if not path.is_fifo():
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        with path.open("rb") as pipe, copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield copy
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Parses a chunk into columns of text. Rows that do not fit the table are reported, never padded."""
 
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -31,7 +32,7 @@ class Block:
 
 def parse_block(chunk: Chunk, header: Header, limits: Limits, undecodable_as: str | None) -> Block:
     findings = Findings()
-    _report_faults(chunk, findings, undecodable_as)
+    report_faults(chunk, findings, undecodable_as)
     columns, lines = _split(chunk, header, findings)
     if not len(lines):
         return Block([text_array([])] * len(header.names), lines, findings, chunk.share, 0)
@@ -59,7 +60,8 @@ def parse_block(chunk: Chunk, header: Header, limits: Limits, undecodable_as: st
     return Block(columns, lines, findings, chunk.share, len(chunk.data))
 
 
-def _report_faults(chunk: Chunk, findings: Findings, undecodable_as: str | None) -> None:
+def report_faults(chunk: Chunk, findings: Findings, undecodable_as: str | None) -> None:
+    """Those of quoting and of encoding. `undecodable_as` is the encoding, if any bytes did not fit it."""
     last_line = chunk.first_line + chunk.line_count - 1
     for code, lines in chunk.faults.items():
         if code == "open_quote" and chunk.unfinished and lines[-1:] == [last_line]:
@@ -67,13 +69,10 @@ def _report_faults(chunk: Chunk, findings: Findings, undecodable_as: str | None)
             lines = lines[:-1]
         findings.add(code, lines)
     if undecodable_as:
-        findings.add("bad_encoding", undecodable_lines(chunk), encoding=undecodable_as)
-
-
-def undecodable_lines(chunk: Chunk) -> Integers:
-    view = np.frombuffer(chunk.data, np.uint8)
-    marks = np.flatnonzero((view[:-2] == 0xEF) & (view[1:-1] == 0xBF) & (view[2:] == 0xBD))
-    return np.unique(np.searchsorted(chunk.line_ends, marks)) + chunk.first_line
+        view = np.frombuffer(chunk.data, np.uint8)
+        marks = np.flatnonzero((view[:-2] == 0xEF) & (view[1:-1] == 0xBF) & (view[2:] == 0xBD))
+        damaged = np.unique(np.searchsorted(chunk.line_ends, marks)) + chunk.first_line
+        findings.add("bad_encoding", damaged, encoding=undecodable_as)
 
 
 def _split(chunk: Chunk, header: Header, findings: Findings) -> tuple[list[pa.Array], Integers]:
@@ -97,8 +96,8 @@ def _split(chunk: Chunk, header: Header, findings: Findings) -> tuple[list[pa.Ar
 def _parse(data: bytes, chunk: Chunk, width: int) -> list[pa.Array]:
     names = [str(position) for position in range(width)]
     table = csv.read_csv(
-        pa.BufferReader(data),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        pa.BufferReader(BOM_UTF8 + data if data.startswith(BOM_UTF8) else data),  # Arrow drops one.
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 8),
         csv.ParseOptions(
             delimiter=chunk.quoting.delimiter,
             quote_char=chunk.quoting.quote or False,

@@ -13,7 +13,7 @@ from feedgate.reading.limits import Limits
 from feedgate.reading.quoting import Inside, Quoting, last_line_end
 from feedgate.reading.source import Source, count_line_ends
 
-CHUNK_BYTES = 4 * 1024**2
+CHUNK_BYTES = 8 * 1024**2
 _LARGEST_CHUNK_BYTES = 24 * 1024**2
 _FEWEST_LINES = 8_000  # Each column of a chunk has a fixed cost, so long rows get larger chunks.
 _MOST_LINES = 200_000
@@ -137,11 +137,7 @@ def cut_chunks(
             raise Refusal("row_too_long", [line + count], limit=readable_size(limits.row_bytes))
         if regular.used or last:
             faults = {code: [line + n for n in found] for code, found in regular.faults.items()}
-            share = (
-                1.0
-                if last and line == first_line
-                else regular.used * source.share_read / source.unpacked_bytes
-            )
+            share = 1.0 if last and line == first_line else regular.used / source.bytes.projected_size
             yield Chunk(regular.data, quoting, line, count, last, faults, share, regular.inside)
             line += count
         if last:

@@ -236,8 +236,9 @@ def problem(
     line = lines[0] if lines else None
     others = f" (also {name_lines(lines[1:], count - 1)})" if count > 1 else ""
     severity, _, template = CODES[code]
+    name = column and shortened([column])[0]
     message = template.format(
-        line=line, lines=name_lines(lines, count), others=others, column=column, **details
+        line=line, lines=name_lines(lines, count), others=others, column=name, **details
     )
     kept = tuple(lines[:LINES_KEPT])
     return Problem(code, severity, message, line, column, count, kept, shortened(values), tuple(choices))

@@ -14,7 +14,7 @@ from feedgate.reading import summary
 from feedgate.reading.cells import Cells
 from feedgate.reading.codes import listed, problem, shortened
 from feedgate.reading.column_scan import ColumnScan
-from feedgate.reading.inference import FAMILIES, NULL_LIKE, STRING
+from feedgate.reading.inference import FAMILIES, NULL_LIKE, STRING, family_of
 from feedgate.reading.options import DateOrder, DecimalMark
 from feedgate.reading.profile import ColumnProfile, Misfit
 from feedgate.reading.semantics import classify
@@ -60,8 +60,6 @@ def column_profile(name: str, scan: ColumnScan, sample: Cells, row_count: int) -
         misfit=tally.misfit if scan.hints.expected != "unknown" or _is_almost(scan) else None,
         unit=form.unit or None,
     )
-    if not len(sample):
-        return profile
     return replace(
         profile,
         top_values=summary.top_values(sample, STRING if undecided else form),
@@ -78,6 +76,8 @@ def _is_almost(scan: ColumnScan) -> bool:
         return False  # Codes, some of which start with a zero.
     if all(value.casefold() in NULL_LIKE for value in misfit.values):
         return True
+    if all(map(family_of, misfit.values)):
+        return misfit.count <= scan.value_count / 2  # Spellings that contradict each other.
     return misfit.count <= (1 - _ALMOST) * scan.value_count or (misfit.count == 1 and scan.value_count > 2)
 
 
@@ -93,9 +93,8 @@ def column_problems(column: ColumnProfile, scan: ColumnScan, sample: Cells) -> I
         )
     if column.misfit and unexpected:
         yield _mixed_types(name, column.misfit)
-    elif column.type == "string" != scan.hints.expected and len(sample):
-        if all(_WITH_UNIT.fullmatch(text) for text in sample.array[:20].to_pylist()):
-            yield problem("units_in_cells", column=name)
+    elif column.type == "string" and unexpected and _has_units(sample):
+        yield problem("units_in_cells", column=name)
     if column.unit:
         yield problem("currency_symbol", column=name, unit=column.unit)
     if column.type == "decimal" and unexpected and "point_written" in traits and "fraction" not in traits:
@@ -105,9 +104,19 @@ def column_problems(column: ColumnProfile, scan: ColumnScan, sample: Cells) -> I
     if "two_digit_year" in traits:
         yield problem("two_digit_years", column=name)
     dated = scan.hints.expected in ("date", "timestamp") or (unexpected and _DATE_NAME.search(column.key))
-    if dated and column.type in ("integer", "decimal") and column.min and column.max:
-        if 20_000 < float(column.min) <= float(column.max) < 60_000:  # From 1954 to 2064.
-            yield problem("serial_dates", column=name)
+    if dated and column.type in ("integer", "decimal") and _within_serial_dates(column):
+        yield problem("serial_dates", column=name)
+
+
+def _has_units(sample: Cells) -> bool:
+    return len(sample) > 0 and all(
+        len(t) < 50 and _WITH_UNIT.fullmatch(t) for t in sample.array[:20].to_pylist()
+    )
+
+
+def _within_serial_dates(column: ColumnProfile) -> bool:
+    """From 1954 to 2064."""
+    return 20_000 < float(column.min or 0) <= float(column.max or 0) < 60_000
 
 
 def _mixed_types(name: str, misfit: Misfit) -> Problem:
@@ -117,6 +126,11 @@ def _mixed_types(name: str, misfit: Misfit) -> Problem:
         cause, remedy = "a word for a missing value", "If it means empty, add it to the null words."
     elif re.fullmatch(r"#[A-Z/0]+[!?]?|#+", first):
         cause = "a spreadsheet's error value"
+    elif family_of(first):
+        cause, remedy = (
+            f"shaped like {shape(first)}, which contradicts the rest",
+            "Please write them all one way.",
+        )
     elif any(character.isdigit() and not character.isascii() for character in first):
         cause = "full-width or other non-ASCII digits"
     kind = _PLURALS.get(misfit.type, misfit.type + "s")

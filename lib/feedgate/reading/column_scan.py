@@ -74,8 +74,9 @@ class Tally:
 class ColumnScan:
     """Threads may add blocks in any order."""
 
-    def __init__(self, hints: Hints, null_words: tuple[str, ...]) -> None:
-        self.hints, self.null_words = hints, null_words
+    def __init__(self, hints: Hints, null_words: tuple[str, ...], is_expected: bool) -> None:
+        self.hints, self.null_words, self.is_expected = hints, null_words, is_expected
+        self._examples = text_array(())
         self.value_count = 0
         self.first_line = sys.maxsize  # Of a value.
         self.evidence: Evidence = {}
@@ -111,10 +112,16 @@ class ColumnScan:
         whole = len(cells) <= _PROBED_CELLS
         probe = cells if whole else Cells(cells.array.take(to_arrow(spread_rows(len(cells), _PROBED_CELLS))))
         self.repetitive = not whole and len(pc.unique(probe.array)) < 0.7 * len(probe)
+        self._examples = probe.array.take(to_arrow(np.arange(min(len(probe), LINES_KEPT))))
         self.evidence = survey(probe, candidates(probe, self.hints.expected), self._wanted)
         verdict = decide(self.evidence, self.hints)
         self.tally = Tally(verdict.format, nearest_format(probe, verdict, self.hints))
         return whole
+
+    def sampled(self, column: pa.Array) -> Cells:
+        """The values in the sampled rows. A nearly empty column, with none there, gives its first ones."""
+        cells, _ = present(column, self.null_words)
+        return cells if len(cells) else Cells(self._examples)
 
     def settle(self, sample: Cells, elsewhere: frozenset[str]) -> bool:
         """Reaches a verdict. Returns False where the column must be gone through again to measure it."""
@@ -124,9 +131,7 @@ class ColumnScan:
         hints = replace(self.hints, elsewhere=elsewhere)
         self.verdict = verdict = decide(self.evidence, hints)
         form, measured = verdict.format, self.tally.format
-        nearest = nearest_format(sample, verdict, hints) if len(sample) else self.tally.nearest
-        if nearest is None and form.type != hints.expected != "unknown":
-            nearest = nearest_format(Cells(text_array(["?"])), verdict, hints)
+        nearest = nearest_format(sample, verdict, hints)
         same_values = form.syntax == measured.syntax or (
             form.syntax.family == measured.syntax.family
             and measured.syntax in self.evidence

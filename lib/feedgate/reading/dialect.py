@@ -6,6 +6,7 @@ import re
 from collections import Counter
 
 from feedgate.core.errors import InvalidRequestError
+from feedgate.reading.inference import family_of
 from feedgate.reading.options import ReadOptions
 from feedgate.reading.quoting import Quoting
 
@@ -19,6 +20,7 @@ _RARE = "^~: "
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)*([eE][-+]?\d+)?")
 # A cell that another separator runs through, or that has been torn out of its quotes.
 _TORN = re.compile(r"""[\t;|]|^"|^[^"]*"$|[^\d\s],\S|,[^\d\s]|,,|^,|,$|\.\d+,\d+\.""")
+_LISTED_NAME = re.compile(r"[^,\d_]+(, [^,\d_]+)?")
 _WHOLE_VALUE = re.compile(r"\w+://\S+|[\d/.T -]*\d:\d\d[\d:.]*( ?[AP]M|Z|[-+][\d:]+)?|([\da-fA-F]{2}:)+\w\w")
 
 
@@ -30,6 +32,8 @@ def choose_quoting(sample: str, options: ReadOptions, declared: str | None) -> Q
     if options.delimiter and options.delimiter == options.quote:
         raise InvalidRequestError("The separator and the quote must be different characters.")
     given = options.delimiter or declared
+    if not given and _is_one_column_with_commas(sample):
+        given = ";"
     delimiters = [given] if given else [mark for mark in _DELIMITERS if mark in sample]
     candidates = [
         Quoting(delimiter, quote, _uses_backslash(sample, delimiter, quote))
@@ -43,6 +47,16 @@ def choose_quoting(sample: str, options: ReadOptions, declared: str | None) -> Q
         if belief > best_score and (score := belief * _score(sample, candidate, bool(given))) > best_score:
             best, best_score = candidate, score
     return best if best.quote != best.delimiter else Quoting(best.delimiter, "")
+
+
+def _is_one_column_with_commas(sample: str) -> bool:
+    """Where the separator is a semicolon, a lone column of `12,5` or `Berg, Anna` is saved without quotes."""
+    header, *lines = sample.splitlines()[:_ROWS] or [""]
+    if "," not in sample or any(mark in header for mark in ",#`") or any(mark in sample for mark in ';\t|"'):
+        return False
+    values = [line for line in lines if line]
+    numbers = all(family_of(value) == "number" for value in values)
+    return bool(header) and (numbers or all(_LISTED_NAME.fullmatch(value) for value in values))
 
 
 def _quotes(sample: str, delimiter: str, given: str | None) -> list[str]:

@@ -45,8 +45,12 @@ def find_footer(chunk: Chunk, header: Header, adds_up: Callable[[Row], bool]) ->
             continue
         if _is_note(chunk, index, header.width):
             code = "footer_rows"
-        elif _is_labelled_total(row) and (above := _rows_above(chunk, index)):
+        elif not _has_only_figures(row) or not (above := _rows_above(chunk, index)):
+            break
+        elif _is_labelled_total(row):
             code = "total_row" if _is_unlike(row, above) or adds_up(row) else "possible_total"
+        elif len(above) > 1 and _may_be_total(row, above) and adds_up(row):
+            code = "total_row"
         else:
             break
         found.setdefault(code, []).insert(0, row.line)
@@ -79,11 +83,21 @@ def _is_note(chunk: Chunk, index: int, width: int) -> bool:
     return False
 
 
+def _has_only_figures(row: Row) -> bool:
+    """Apart from a label."""
+    figures = [family_of(cell.rstrip("% ")) == "number" for cell in row.filled if cell.strip("-–")]
+    return any(figures) and all(figures[1:])
+
+
 def _is_labelled_total(row: Row) -> bool:
-    label, *rest = row.filled
-    return bool(_TOTAL.fullmatch(label) and rest) and all(
-        family_of(cell.rstrip("% ")) == "number" or not cell.strip("-–") for cell in rest
-    )
+    return bool(_TOTAL.fullmatch(row.filled[0]))
+
+
+def _may_be_total(row: Row, above: Sequence[Row]) -> bool:
+    """Its label is longer, as `Total sales` is, or it has none where all other rows start with a value."""
+    if row.cells[0]:
+        return bool(_TOTAL.fullmatch(row.cells[0].split()[0]))
+    return all(other.cells[0] for other in above)
 
 
 def _is_unlike(row: Row, above: Sequence[Row]) -> bool:

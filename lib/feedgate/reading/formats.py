@@ -1,7 +1,6 @@
 """The words that the families of types (numbers, times, booleans, text) share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
 import pyarrow as pa
@@ -66,8 +65,7 @@ def traits_where(**conditions: object) -> frozenset[Any]:
     return frozenset(name for name, holds in conditions.items() if holds)
 
 
-@dataclass(frozen=True, slots=True)
-class Format:
+class Format(NamedTuple):
     """A type, and how the text spells it."""
 
     type: ColumnType

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from feedgate.reading.inference import NULL_LIKE, family_of
 from feedgate.reading.limits import Limits
 from feedgate.reading.options import ExpectedColumn, ReadOptions
 
-_ROWS = 80
+_ROWS = 60
 _CELLS = 20_000
 _BODY_ROWS = 8
 _COLUMNS_JUDGED = 60
@@ -36,7 +37,8 @@ class Header:
     labels: tuple[str, ...]  # The same, with a name for each column.
     line: int | None
     width: int  # The fields in a row, which counts those that trailing separators make.
-    body_start: int  # An offset in the first chunk.
+    start: int  # Offsets in the first chunk.
+    body_start: int
     problems: tuple[Problem, ...]
 
     @cached_property
@@ -65,7 +67,7 @@ def find_header(
         labels = [column.names[0] for column in expected[:width]]
         labels += [f"column_{n + 1}" for n in range(len(labels), width)]
         problems += [problem("missing_header", [first.line])] if missing else []
-        return Header(("",) * width, tuple(labels), None, width, first.start, tuple(problems))
+        return Header(("",) * width, tuple(labels), None, width, first.start, first.start, tuple(problems))
 
     start = first.end
     if len(body) > 1 and _is_units(body[0], body[1:]):
@@ -76,7 +78,7 @@ def find_header(
     problems += _duplicates(names, first.line)
     if width != len(first.cells):
         problems.append(problem("trailing_separator"))
-    return Header(names, _labels(names), first.line, width, start, tuple(problems))
+    return Header(names, _labels(names), first.line, width, first.start, start, tuple(problems))
 
 
 def _first_rows(chunk: Chunk, limits: Limits) -> list[Row]:
@@ -111,39 +113,73 @@ def _extent(cells: Sequence[str]) -> int:
     return next((n for n in range(len(cells), 0, -1) if cells[n - 1]), 0)
 
 
-def _is_remark(row: Row) -> bool:
-    return row.cells[0].startswith(("#", "```", "//"))
-
-
 def _table_start(rows: Sequence[Row], known: dict[str, tuple[str, ...]], has_header: bool) -> int:
-    width = _commonest([len(row.cells) for row in rows if not _is_remark(row)] or [len(rows[0].cells)])
-    plain = next((n for n, row in enumerate(rows) if not _is_remark(row) or len(row.filled) >= width > 1), 0)
-    if width == 1 and (plain == len(rows) - 1 or not rows[0].cells[0].startswith(("# ", "```"))):
-        plain = 0
+    remarks = _count_remarks(rows)
     if not has_header:
-        return plain
+        return remarks
     for index, row in enumerate(rows[:30] if known else ()):
         if len(match_names(row.cells, known)) > max(len(known), len(row.filled)) / 2:
             return index
+    rows = rows[remarks:]
+    return remarks + (_after_details(rows) or _after_titles(rows))
 
-    table = [row for row in rows[plain:] if len(row.cells) == width] or rows[plain:]
-    filled, extent = max(len(row.filled) for row in table), _commonest([_extent(row.cells) for row in table])
-    for index in range(plain, len(rows)):
-        row = rows[index]
-        if len(row.filled) > filled / 2 and len(row.cells) >= extent:
-            break
-    else:
-        return plain
-    above, body = rows[plain:index], rows[index + 1 :]
-    if not above or _name_votes(row, body)[0] > _name_votes(row, body)[1]:
+
+def _count_remarks(rows: Sequence[Row]) -> int:
+    """The comment lines at the top. A header may start with `#` as well, and so may an order number."""
+    marked = next((n for n, row in enumerate(rows) if not row.cells[0].startswith(("#", "```", "//"))), 0)
+    if not marked:
+        return 0
+    table = rows[marked:]
+    widths = {len(table[0].cells), _commonest([_extent(row.cells) for row in table])}
+    for index, row in enumerate(rows[:marked]):
+        if row.cells[0].startswith(("# ", "```", "// ")):
+            is_row = (
+                index == marked - 1 and _extent(row.cells) in widths - {1} and not _heads(table[0], table[1:])
+            )
+        else:
+            is_row = len(row.cells) in widths
+        if is_row:
+            return index
+    return marked
+
+
+def _after_details(rows: Sequence[Row]) -> int:
+    """Pairs such as `Period,May` can be as wide as the table. An empty row and a plain header give them away."""
+    for index in range(2, min(len(rows), 20)):
+        if rows[index].start > rows[index - 1].end:
+            above, body = rows[:index], rows[index + 1 :]
+            are_details = all(len(row.filled) <= 2 for row in above) and not any(
+                _name_votes(row, body)[1] for row in above
+            )
+            if are_details and _heads(rows[index], body) and not any(map(family_of, rows[index].filled)):
+                return index
+    return 0
+
+
+def _after_titles(rows: Sequence[Row]) -> int:
+    width = _commonest([len(row.cells) for row in rows])
+    table = [row for row in rows if len(row.cells) == width]
+    # The fullest rows, but for a few odd ones.
+    filled = sorted(len(row.filled) for row in table)[len(table) * 3 // 4]
+    extent = _commonest([_extent(row.cells) for row in table])
+    index = next(
+        (n for n, row in enumerate(rows) if len(row.filled) > filled / 2 and len(row.cells) >= extent), 0
+    )
+    row, body = rows[index], rows[index + 1 :]
+    if not index or _heads(row, body):
         return index
     # Nothing shows that this row is the header, so only what is plainly a title may be passed over.
-    for earlier, title in enumerate(above, plain):
+    for earlier, title in enumerate(rows[:index]):
         if len(title.filled) > 1 and not any(map(family_of, title.filled)):
             return earlier
         if len(title.cells) == width and (not title.cells[0] or _is_data(row, body, ())):
             return earlier
     return index
+
+
+def _heads(row: Row, body: Sequence[Row]) -> bool:
+    unlike, like = _name_votes(row, body)
+    return unlike > like
 
 
 def _body_families(body: Sequence[Row], width: int) -> list[str | None]:
@@ -159,25 +195,30 @@ def _body_families(body: Sequence[Row], width: int) -> list[str | None]:
 def _name_votes(row: Row, body: Sequence[Row]) -> tuple[int, int]:
     """How many of the row's cells are unlike the typed values below them, and how many are like them."""
     unlike = like = 0
-    years = [cell for cell in row.cells if _YEAR.fullmatch(cell)]
+    years = [int(cell) for cell in row.cells if _YEAR.fullmatch(cell)]
+    years_in_steps = len(steps := {later - year for year, later in pairwise(years)}) == 1 and 0 not in steps
     for position, family in enumerate(_body_families(body, _extent(row.cells))):
-        if family and (cell := row.cells[position]):
-            below = (other.cells[position] for other in body[:_BODY_ROWS] if len(other.cells) > position)
-            heads_a_year = cell in years and len(years) > 1 and not all(map(_YEAR.fullmatch, below))
-            if family_of(cell) == family and not heads_a_year:
-                like += 1
-            elif cell.casefold() not in NULL_LIKE:
-                unlike += 1
+        cell = row.cells[position]
+        if not family or not cell or cell.casefold() in NULL_LIKE:
+            continue
+        below = (other.cells[position] for other in body[:_BODY_ROWS] if len(other.cells) > position)
+        heads_a_year = years_in_steps and _YEAR.fullmatch(cell) and not all(map(_YEAR.fullmatch, below))
+        if family_of(cell) == family and not heads_a_year:
+            like += 1
+        else:
+            unlike += 1
     return unlike, like
 
 
 def _is_data(row: Row, body: Sequence[Row], expected: Sequence[ExpectedColumn]) -> bool:
     unlike, like = _name_votes(row, body)
-    if unlike:
+    if unlike >= max(1, like):
         return False
     if like or any(_ADDRESS.fullmatch(cell) for cell in row.filled):
         return True
-    if not body and any(family_of(cell) and not _YEAR.fullmatch(cell) for cell in row.filled):
+    if not body and any(
+        family_of(cell) not in (None, "boolean") and not _YEAR.fullmatch(cell) for cell in row.filled
+    ):
         return True
     recurring = sum(
         any(other.cells[position : position + 1] == [cell] for other in body if other.cells != row.cells)

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from feedgate.reading.cells import Cells, pattern_of
 from feedgate.reading.date_layouts import ORDERS, layout
 from feedgate.reading.formats import LONGEST_TYPED, Facts, Family, FamilyName, Format, Syntax, merged
-from feedgate.reading.numbers import MARKS, Numbers, spelling
+from feedgate.reading.numbers import MARKS, Numbers, commonest_unit, spelling
 from feedgate.reading.options import ColumnType
 from feedgate.reading.temporal import Times
 from feedgate.reading.words import BOOLEAN_WORDS, Booleans, Text
@@ -23,14 +24,19 @@ FAMILIES: dict[FamilyName, Family] = {
 _CHOICES: dict[FamilyName, tuple[str, ...]] = {"number": MARKS, "local": ORDERS, "zoned": ORDERS}
 _FAMILIES_OF_TYPE: dict[ColumnType, tuple[FamilyName, ...]] = {
     "integer": ("number",),
-    "decimal": ("number",),
     "float": ("number",),
+    "decimal": ("number",),
     "boolean": ("boolean",),
     "date": ("local",),
     "timestamp": ("local", "zoned"),
     "time": ("time",),
 }
-NULL_LIKE = frozenset(("na", "n/a", "n.a.", "null", "(null)", "none", "nil", "missing", "unknown", "\\n", "-", "--", "–", "—", ".", "..", "?"))  # fmt: skip
+_WIDEST_TYPES: dict[FamilyName, ColumnType] = {
+    family: kind for kind, families in _FAMILIES_OF_TYPE.items() for family in families
+}
+NULL_LIKE = frozenset(
+    ("na", "n/a", "n.a.", "null", "(null)", "none", "nil", "missing", "unknown", "\\n", "--", "..", *"-–—.?")
+)
 STRING = Format("string")
 
 Evidence = Mapping[Syntax, Facts]
@@ -88,8 +94,7 @@ class Hints:
     delimiter: str = ","
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     format: Format = STRING
     facts: Facts = Facts()
     proven: str | None = None  # The choice that the values leave no doubt of.
@@ -106,6 +111,7 @@ def decide(evidence: Evidence, hints: Hints) -> Verdict:
 
 
 def _within(evidence: Evidence, hints: Hints) -> Verdict:
+    evidence = evidence if "ymd" in hints.chosen else _without_unlikely_years(evidence)
     matters = any("choice_matters" in facts.traits for facts in evidence.values())
     left = _narrowed(evidence, hints) if matters else list(evidence)[:1]
     syntax, facts = left[0], evidence[left[0]]
@@ -120,6 +126,12 @@ def _within(evidence: Evidence, hints: Hints) -> Verdict:
     )
 
 
+def _without_unlikely_years(evidence: Evidence) -> Evidence:
+    """28/01/26 and 31/01/26 could start with their years, but the part that varies least is the year."""
+    spans = {syntax: facts.last_year - facts.first_year for syntax, facts in evidence.items()}
+    return {s: facts for s, facts in evidence.items() if s.choice != "ymd" or spans[s] == min(spans.values())}
+
+
 def _narrowed(evidence: Evidence, hints: Hints) -> list[Syntax]:
     left = list(evidence)
     if chosen := [syntax for syntax in left if syntax.choice in hints.chosen]:
@@ -128,13 +140,7 @@ def _narrowed(evidence: Evidence, hints: Hints) -> list[Syntax]:
         return left
     shown = [syntax for syntax in left if syntax.choice in hints.elsewhere]
     if left[0].family != "number":
-        if len(shown) == 1:
-            return shown
-        if left[-1].choice == "ymd":
-            # In 28/01/26 and 31/01/26, the part that stays the same is the year.
-            spans = [facts.last_year - facts.first_year for facts in evidence.values()]
-            left = left[:-1] if spans[-1] > spans[0] else left
-        return left if any("choice_matters" in evidence[syntax].traits for syntax in left) else left[:1]
+        return shown if len(shown) == 1 else left
     point, comma = left
     if "comma" not in evidence[point].traits and hints.delimiter != ";":
         # 1.234 is an everyday decimal, unless the file shows signs of decimal commas.
@@ -150,38 +156,27 @@ def nearest_format(cells: Cells, verdict: Verdict, hints: Hints) -> Format | Non
     found = verdict.format
     if hints.expected in ("string", found.type) or (hints.expected == "unknown" and found.type != "string"):
         return None
-    if hints.expected != "unknown":
-        families = _FAMILIES_OF_TYPE[hints.expected]
-        if found.syntax.family in families:
-            return replace(found, type=hints.expected)
-    else:
-        texts = [t for t in cells.array[:: len(cells) // 40 + 1].to_pylist() if t.casefold() not in NULL_LIKE]
-        looks = Counter(filter(None, map(family_of, texts)))
-        if looks.total() * 2 < len(texts) or not looks:
-            return None
-        families = (looks.most_common(1)[0][0],)
-    units = Counter(
-        unit
-        for p in cells.patterns[:100]
-        if (s := spelling(p[:LONGEST_TYPED], ".") or spelling(p[:LONGEST_TYPED], ","))
-        for unit in s.facts.units
-    )
-    unit = units.most_common(1)[0][0] if units else ""
-    best: tuple[int, Format] | None = None
-    for syntax in sorted(syntaxes(families), key=lambda syntax: syntax.choice not in hints.chosen):
-        family = FAMILIES[syntax.family]
-        widest = next(
-            kind
-            for kind in ("decimal", "timestamp", "time", "boolean")
-            if syntax.family in _FAMILIES_OF_TYPE[kind]
-        )
-        form = Format(widest if hints.expected == "unknown" else hints.expected, syntax, unit)
-        fits = family.fitting(cells, form)
-        if hints.expected == "unknown":
-            facts = family.survey(cells.where(fits), syntax, "unknown") if fits.any() else None
-            if facts is None or (kind := family.type_of(facts, syntax, "unknown")) == "string":
-                continue
-            form = replace(form, type=kind)
-        if best is None or fits.sum() > best[0]:
-            best = int(fits.sum()), form
-    return best[1] if best else None
+    if found.syntax.family in _FAMILIES_OF_TYPE.get(hints.expected, ()):
+        return found._replace(type=hints.expected)
+    families = _FAMILIES_OF_TYPE.get(hints.expected) or _prevailing_family(cells)
+    tried = sorted(syntaxes(families), key=lambda syntax: syntax.choice not in hints.chosen)
+    scored = filter(None, (_fit(cells, syntax, hints.expected) for syntax in tried))
+    return max(scored, key=lambda pair: pair[0], default=(0, None))[1]
+
+
+def _prevailing_family(cells: Cells) -> tuple[FamilyName, ...]:
+    texts = cells.array[:: len(cells) // 20 + 1].to_pylist()
+    looks = Counter(family_of(text) for text in texts if text.casefold() not in NULL_LIKE)
+    return tuple(family for family, count in looks.most_common(2) if family and 2 * count >= looks.total())
+
+
+def _fit(cells: Cells, syntax: Syntax, expected: ColumnType) -> tuple[int, Format] | None:
+    """How many cells fit a syntax, and their format. None where they would be text all the same."""
+    family = FAMILIES[syntax.family]
+    unit = commonest_unit(cells, syntax.choice) if syntax.family == "number" else ""
+    form = Format(_WIDEST_TYPES[syntax.family] if expected == "unknown" else expected, syntax, unit)
+    fits = family.fitting(cells, form)
+    if expected == "unknown":
+        facts = family.survey(cells.where(fits), syntax, expected) if fits.any() else None
+        form = form._replace(type=family.type_of(facts, syntax, expected) if facts else "string")
+    return None if form.type == "string" else (int(fits.sum()), form)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -316,6 +317,14 @@ class Numbers:
             # The wider type has room for the zeros that these spellings carry. Arrow refuses to drop a digit.
             return pc.cast(pc.cast(plain.text, pa.decimal256(2 * DECIMAL_DIGITS, DECIMAL_DIGITS)), to)
         return pc.cast(plain.text, to)
+
+
+def commonest_unit(cells: Cells, mark: str) -> str:
+    units: Counter[str] = Counter()
+    for pattern, count in zip(cells.patterns, np.bincount(cells.pattern_numbers).tolist(), strict=True):
+        if found := len(pattern) <= LONGEST_TYPED and spelling(pattern, mark):
+            units.update(dict.fromkeys(found.facts.units, count))
+    return max(units, key=units.__getitem__, default="")
 
 
 def floats_of(cells: Cells, mark: str) -> Floats:

@@ -52,5 +52,6 @@ def refuse_other_text(head: str) -> None:
             raise Refusal("not_csv", kind="an XML document, perhaps a server's error message")
     if _JSON.match(start):
         raise Refusal("not_csv", kind="JSON")
-    if len(_CONTROLS.findall(start)) > 2 + len(start) / 50 or start.startswith("\0"):
+    controls = _CONTROLS.findall(start)
+    if (len(controls) > len(start) / 50 and len(set(controls)) > 8) or start.startswith("\0"):
         raise Refusal("not_csv", kind="binary or encrypted data")

@@ -77,7 +77,9 @@ def write_parquet(
         written = 0
         with (
             pa.OSFile(str(destination), "wb") as file,
-            parquet.ParquetWriter(file, schema, use_dictionary=repeating) as writer,
+            parquet.ParquetWriter(
+                file, schema, use_dictionary=repeating, store_decimal_as_integer=True
+            ) as writer,
             closing(table.map(typed)) as batches,
         ):
             for batch in filter(len, batches):

@@ -10,7 +10,7 @@ from feedgate.core.column_names import column_key, match_names
 from feedgate.core.problems import Problem
 from feedgate.reading.arrays import to_arrow
 from feedgate.reading.blocks import Block
-from feedgate.reading.cells import Cells, present
+from feedgate.reading.cells import Cells
 from feedgate.reading.codes import problem
 from feedgate.reading.column_report import column_problems, column_profile
 from feedgate.reading.column_scan import ColumnScan, spread_rows
@@ -24,6 +24,7 @@ Progress = Callable[[float], None]
 
 _SAMPLE_ROWS = 10_000
 _SAMPLE_BYTES = 4 * 1024**2
+_SAMPLES_APART = 16  # Thousands of columns in hundreds of small parts would fill the memory.
 _SEVERITIES = ("error", "warning", "notice")
 
 
@@ -43,16 +44,21 @@ def profile_table(
     header = table.header
     scans = _scans(table, options, expected)
     row_count, findings, sample = _first_pass(table, scans, on_progress)
-    samples = [present(column, scan.null_words)[0] for column, scan in zip(sample, scans, strict=True)]
+    samples = [scan.sampled(column) for column, scan in zip(sample, scans, strict=True)]
     _settle(table, scans, samples)
 
     problems = table.problems
     columns, plans = [], []
     for field, (name, scan, cells) in enumerate(zip(header.labels, scans, samples, strict=True)):
+        if (
+            not header.names[field]
+            and not scan.value_count
+            and not scan.is_expected
+            and (header.line or expected)
+        ):
+            problems.append(problem("trailing_separator"))
+            continue
         if header.line and not column_key(header.names[field]):
-            if not scan.value_count and not header.names[field]:
-                problems.append(problem("trailing_separator"))
-                continue
             problems.append(problem("unnamed_column", [header.line], column=name, position=field + 1))
         columns.append(column_profile(name, scan, cells, row_count))
         problems += column_problems(columns[-1], scan, cells)
@@ -77,9 +83,8 @@ def _scans(table: Table, options: ReadOptions, expected: Sequence[ExpectedColumn
         column = by_key[pairs[field]] if field in pairs else ExpectedColumn("", ())
         chosen = (column.date_order or options.date_order, column.decimal_mark or options.decimal_mark)
         hints = Hints(column.type, tuple(filter(None, chosen)), delimiter=table.dialect.delimiter)
-        scans.append(
-            ColumnScan(hints, tuple(word.strip() for word in (*options.null_words, *column.null_words)))
-        )
+        null_words = tuple(word.strip() for word in (*options.null_words, *column.null_words))
+        scans.append(ColumnScan(hints, null_words, is_expected=field in pairs))
     return scans
 
 
@@ -91,14 +96,20 @@ def _first_pass(
             scan.add(column, block.lines)
         return len(block), block.share, block.findings, _sample(block)
 
-    row_count, done, findings, samples = 0, 0.0, Findings(), []
+    row_count, done, findings = 0, 0.0, Findings()
+    samples: list[list[pa.Array]] = []
     for rows, share, found, sample in table.map(scan_block):
         row_count, done = row_count + rows, done + share
         findings.update(found)
-        samples.append(sample)
+        samples = [*samples, sample] if len(samples) < _SAMPLES_APART else [_joined([*samples, sample])]
         if on_progress:
             on_progress(min(1.0, done))
-    return row_count, findings, [pa.concat_arrays(parts) for parts in zip(*samples, strict=True)]
+    findings.update(table.head_findings)
+    return row_count, findings, _joined(samples)
+
+
+def _joined(samples: Sequence[list[pa.Array]]) -> list[pa.Array]:
+    return [pa.concat_arrays(parts) for parts in zip(*samples, strict=True)]
 
 
 def _sample(block: Block) -> list[pa.Array]:

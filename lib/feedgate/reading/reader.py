@@ -64,7 +64,9 @@ def read_file(
             profile, plans = profile_table(table, options, expected, on_progress)
             reading = Reading(replace(profile, partial=partial), table, plans)
         except Refusal as refusal:
-            reading = Reading(replace(reading.profile, problems=(refusal.problem,)))
+            # The start of a file may end before its first line does.
+            if not (partial and refusal.problem.code == "empty_file"):
+                reading = Reading(replace(reading.profile, problems=(refusal.problem,)))
     yield reading
 
 

@@ -384,6 +384,7 @@ _MEANINGS = (
         "zip zipcode postcode postal postalcode plz",
         _matches(r"(?=.*\d)[A-Za-z\d][A-Za-z\d -]{2,9}"),
     ),
+    _Meaning("identifier", True, _matches(r"\d{3}-\d\d-\d{4}")),  # A social security number.
     _Meaning("currency", False, _CURRENCIES.__contains__, "currency ccy", _matches("[A-Za-z]{3}")),
     _Meaning(
         "country", False, _COUNTRIES.__contains__, "country nationality", re.compile(r"\D{2,60}").fullmatch

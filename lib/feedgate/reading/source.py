@@ -1,25 +1,21 @@
-"""A file's bytes, unpacked and turned into UTF-8, a piece at a time."""
+"""A file's text as UTF-8, a piece at a time."""
 
 import codecs
 import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.problems import Problem
-from feedgate.reading.codes import Refusal, problem, readable_size
+from feedgate.reading.codes import Refusal, problem
 from feedgate.reading.limits import Limits
 from feedgate.reading.other_formats import refuse_other_bytes
+from feedgate.reading.unpacking import Unpacker
 
-_PIECE = 1024**2
-_STEP = 8 * 1024
 _LONGEST_LINE_SHOWN = 2_000
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd"}
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -27,7 +23,12 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-WESTERN = "windows-1252"
+_WESTERN = "windows-1252"
+# Nearly any bytes are valid Windows-1252, and charset-normalizer both refuses a column of `£5` and accepts a
+# name in Cyrillic. Other code pages show as runs of different accents, or as signs such as ³ and ƒ inside words.
+_NOT_WESTERN = re.compile(
+    rb"(?:([\x80-\x9f\xa1-\xff])(?!\1)){4}|[a-z][\x8e\x9f]|[A-Za-z][\x82\x83\x88\xb3\xb9\xbf][a-z]|\x83.\x83"
+)
 # UTF-8's accented letters and punctuation, as Windows-1252 shows them.
 _GARBLED = re.compile("Ã[¡-ª¬-º¼Ÿ]|â€[™œ“”˜¦]")
 
@@ -36,106 +37,72 @@ class Source:
     """One reading of a file from its start. The attributes are final once `pieces` has ended."""
 
     def __init__(self, path: Path, encoding: str | None, limits: Limits, partial: bool) -> None:
-        self._path, self._limits, self._partial = path, limits, partial
-        self._chosen = encoding and _codec_name(encoding)
-        self.encoding = self._chosen or "utf-8"
-        self.compression: str | None = None
-        self.problems: list[Problem] = []
-        self.cut = partial  # The text stops at no particular place.
-        self.undecodable = False  # Some bytes have been replaced with U+FFFD.
-        self.unpacked_bytes = 0
-        self.share_read = 0.0
+        self.bytes = Unpacker(path, limits.unpacked_bytes)
+        self.encoding = _codec_name(encoding or "utf-8")
+        self.undecodable_as: str | None = (
+            None  # The encoding, once some bytes have been replaced with U+FFFD.
+        )
+        self._partial = partial
+        self._settled = bool(encoding)
+        self._assumed = False
+
+    @property
+    def cut(self) -> bool:
+        """Whether the text stops at no particular place."""
+        return self._partial or self.bytes.broken is not None
+
+    @property
+    def problems(self) -> list[Problem]:
+        broken = self.bytes.broken
+        found = [broken] if broken and not (self._partial and broken.code == "cut_off_archive") else []
+        return [*found, problem("assumed_encoding")] if self._assumed else found
 
     def pieces(self) -> Generator[bytes, None, None]:
-        with self._path.open("rb") as file:
-            yield from self._decoded(self._unpacked(file))
-
-    def _unpacked(self, file: BufferedReader) -> Iterator[bytes]:
-        size = max(1, self._path.stat().st_size)
-        start = file.peek(4)
-        self.compression = next(
-            (name for sign, name in _COMPRESSIONS.items() if start.startswith(sign)), None
-        )
-        for piece in self._inflated(file) if self.compression else iter(lambda: file.read(_PIECE), b""):
-            self.unpacked_bytes += len(piece)
-            self.share_read = file.tell() / size
-            if self.compression and self.unpacked_bytes > self._limits.unpacked_bytes:
-                raise Refusal("unpacked_too_large", limit=readable_size(self._limits.unpacked_bytes))
-            yield piece
-
-    def _inflated(self, file: BufferedReader) -> Iterator[bytes]:
-        from isal import igzip, isal_zlib  # Three times as fast as zlib.
-
-        # A read that fails returns nothing, so short reads save the most of a cut-off file.
-        if self.compression == "gzip":
-            read = igzip.GzipFile(fileobj=file).read
-        else:
-            read = pa.CompressedInputStream(file, "zstd").read
-        parts: list[bytes] = []
-        try:
-            while part := read(_STEP if self.unpacked_bytes < 8 * _PIECE or self._partial else _PIECE):
-                parts.append(part)
-                if sum(map(len, parts)) >= _PIECE:
-                    yield b"".join(parts)
-                    parts.clear()
-        except (EOFError, OSError, isal_zlib.error) as error:
-            if getattr(error, "errno", None):  # The disk's fault, not the data's.
-                raise
-            self.cut = True
-            if not isinstance(error, EOFError) and "Truncated" not in str(error):
-                self.problems.append(problem("damaged_archive", kind=self.compression))
-            elif not self._partial:
-                self.problems.append(problem("cut_off_archive", kind=self.compression))
-        yield b"".join(parts)
+        with closing(self.bytes.pieces()) as pieces:
+            yield from self._decoded(pieces)
 
     def _decoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         piece = next(pieces, b"")
         refuse_other_bytes(piece)
-        marked = next((name for mark, name in _BYTE_ORDER_MARKS.items() if piece.startswith(mark)), None)
-        wide = not (marked or self._chosen) and piece[:200].count(0) > len(piece[:200]) / 4
-        self.encoding = (
-            marked or self._chosen or (wide and _detected(piece[:4096], "utf_16_le", "utf_16_be")) or "utf-8"
+        shown = next((name for mark, name in _BYTE_ORDER_MARKS.items() if piece.startswith(mark)), None)
+        unmarked_wide = self.encoding == "utf-16" or (
+            not self._settled and 4 * piece[:40].count(0) > len(piece[:40])
         )
-        if self.encoding == "utf-16" and not marked:
-            self.encoding = "utf-16-le" if piece[:1] != b"\0" else "utf-16-be"
-        settled = bool(marked or self._chosen or wide)
-        decoder = codecs.getincrementaldecoder(self.encoding)()
+        if not shown and unmarked_wide:
+            shown = _wide_encoding(piece[:4096])
+        self.encoding, self._settled = shown or self.encoding, self._settled or bool(shown)
+        self._decoder = codecs.getincrementaldecoder(self.encoding)()
         piece = piece.removeprefix(codecs.BOM_UTF8)
         while piece:
             following = next(pieces, b"")
-            held = decoder.getstate()
-            if self.encoding == "utf-8" and not held[0] and piece.isascii():
-                yield piece
-            else:
-                final = not following and not self.cut
-                try:
-                    text = decoder.decode(piece, final)
-                except UnicodeError as error:
-                    if not settled and _is_western(held[0] + piece, error):
-                        self.encoding, settled = WESTERN, True
-                        self.problems.append(problem("assumed_encoding"))
-                        decoder, piece = codecs.getincrementaldecoder(WESTERN)(), held[0] + piece
-                    else:
-                        self.undecodable, decoder.errors = True, "replace"
-                        decoder.setstate(held)
-                    text = self._replacing(decoder, piece, final)
-                settled = settled or not text.isascii()
-                yield self._ungarbled(text).encode(errors="replace")
+            yield self._as_utf8(piece, final=not following and not self.cut)
             piece = following
 
-    def _replacing(self, decoder: codecs.IncrementalDecoder, piece: bytes, final: bool) -> str:
+    def _as_utf8(self, piece: bytes, final: bool) -> bytes:
+        state = self._decoder.getstate()
+        held = state[0]
+        if self.encoding == "utf-8" and not held and piece.isascii():
+            return piece
         try:
-            return decoder.decode(piece, final)
-        except UnicodeError:
-            self.undecodable = True
-            return piece.decode(self.encoding, "replace")
-
-    def _ungarbled(self, text: str) -> str:
-        """Marks UTF-8 in a file taken for Windows-1252: no one encoding reads such a file rightly."""
-        if self.encoding == WESTERN and not self._chosen and ("Ã" in text or "â€" in text):
-            text, count = _GARBLED.subn("\ufffd", text)
-            self.undecodable |= count > 0
-        return text
+            text = self._decoder.decode(piece, final)
+        except UnicodeError as error:
+            if not self._settled and _is_western(held + piece, getattr(error, "start", 0)):
+                self.encoding, self._settled, self._assumed = _WESTERN, True, True
+                self._decoder = codecs.getincrementaldecoder(_WESTERN)()
+                return self._as_utf8(held + piece, final)
+            self._settled, self.undecodable_as = True, self.encoding
+            if self._decoder.errors == "replace":  # UTF-16 or UTF-32, with nothing to show the byte order.
+                return "\ufffd".encode()
+            self._decoder.errors = "replace"
+            self._decoder.setstate(state)
+            return self._as_utf8(piece, final)
+        self._settled = self._settled or not text.isascii()
+        if self.encoding == "utf-8" and not self.undecodable_as:
+            return (held + piece)[: len(held) + len(piece) - len(self._decoder.getstate()[0])]
+        if self._assumed and (b"\xc3" in piece or b"\x80" in piece) and _GARBLED.search(text):
+            # Part of the file is UTF-8 after all, so no one encoding reads it rightly.
+            text, self.undecodable_as = _GARBLED.sub("\ufffd", text), self.encoding
+        return text.encode(errors="replace")
 
 
 def _codec_name(encoding: str) -> str:
@@ -144,21 +111,19 @@ def _codec_name(encoding: str) -> str:
     except (LookupError, ValueError) as error:
         raise InvalidRequestError(f"{encoding!r} is not an encoding. Try utf-8 or windows-1252.") from error
     name = codecs.lookup(encoding).name
-    return {"cp1252": WESTERN, "utf-8-sig": "utf-8"}.get(name, name)
+    return {"cp1252": _WESTERN, "utf-8-sig": "utf-8"}.get(name, name)
 
 
-def _detected(sample: bytes, *encodings: str) -> str | None:
+def _wide_encoding(sample: bytes) -> str | None:
     from charset_normalizer import from_bytes  # Most files never need it.
 
-    best = from_bytes(sample, cp_isolation=list(encodings), preemptive_behaviour=False).best()
+    best = from_bytes(sample, cp_isolation=["utf_16_le", "utf_16_be"], preemptive_behaviour=False).best()
     return _codec_name(best.encoding) if best else None
 
 
-def _is_western(piece: bytes, error: UnicodeError) -> bool:
-    start = getattr(error, "start", 0)
-    return (
-        piece[:start].isascii() and _detected(piece[max(0, start - 200) : start + 4096], "cp1252") is not None
-    )
+def _is_western(piece: bytes, start: int) -> bool:
+    """`start` is where the piece stops being UTF-8. What comes before must not have been UTF-8's own."""
+    return piece[:start].isascii() and not _NOT_WESTERN.search(piece, max(0, start - 1), start + 65_536)
 
 
 def file_lines(path: Path, numbers: Iterable[int], encoding: str | None = None) -> dict[int, str]:

@@ -14,10 +14,11 @@ from typing import TypeVar
 from feedgate.core.problems import Problem
 from feedgate.reading import numbers
 from feedgate.reading.arrays import text_array
-from feedgate.reading.blocks import Block, parse_block, undecodable_lines
+from feedgate.reading.blocks import Block, parse_block, report_faults
 from feedgate.reading.chunks import Chunk, Row, cut_chunks
-from feedgate.reading.codes import Refusal, problem
+from feedgate.reading.codes import Refusal
 from feedgate.reading.dialect import SAMPLE_BYTES, choose_quoting
+from feedgate.reading.findings import Findings
 from feedgate.reading.footer import Footer, find_footer
 from feedgate.reading.header import find_header
 from feedgate.reading.limits import Limits
@@ -45,11 +46,12 @@ class Table:
         limits: Limits,
         partial: bool,
     ) -> None:
-        self._path, self._options, self._limits, self._partial = path, options, limits, partial
+        self._options, self._limits, self._partial = options, limits, partial
+        self._new_source: Callable[[], Source] = lambda: Source(path, options.encoding, limits, partial)
         self._footer: Footer | None = None
         self._kept: Block | None = None
         self._only: Chunk | None = None
-        self._source = Source(path, options.encoding, limits, partial)
+        self._source = self._new_source()
         with closing(self._source.pieces()) as pieces:
             rest, line, declared = self._from_table(pieces)
             piece = next(rest, b"")
@@ -66,7 +68,10 @@ class Table:
                 (p for p in self._source.problems if p.severity == "error"), refusal.problem
             )
             raise
-        self._head_problems = self._check_head(first.between(0, self.header.body_start))
+        self.head_findings = Findings()
+        if self.header.line:  # What stands above the header is left out, so its faults do no harm.
+            head = first.between(self.header.start, self.header.body_start)
+            report_faults(head, self.head_findings, self._source.undecodable_as)
         if first.last and len(first.data) <= _KEPT_BYTES:
             self._only = first
 
@@ -89,26 +94,18 @@ class Table:
                 )
         return chain([piece], pieces), line, declared[1].decode() if declared else None
 
-    def _check_head(self, head: Chunk) -> list[Problem]:
-        problems = []
-        if self.header.line in head.faults.get("open_quote", ()):
-            problems.append(problem("open_quote", [self.header.line or 1]))
-        if self._source.undecodable and len(lines := undecodable_lines(head)):
-            problems.append(problem("bad_encoding", lines.tolist(), encoding=self._source.encoding))
-        return problems
-
     @property
     def dialect(self) -> Dialect:
         source, quoting = self._source, self._quoting
         return Dialect(
-            source.encoding, quoting.delimiter, quoting.quote, self.header.line, source.compression
+            source.encoding, quoting.delimiter, quoting.quote, self.header.line, source.bytes.compression
         )
 
     @property
     def problems(self) -> list[Problem]:
         """Those that belong to no block. Complete once all blocks have been gone through."""
         below = self._footer.problems if self._footer else ()
-        return [*self._source.problems, *self.header.problems, *self._head_problems, *below]
+        return [*self._source.problems, *self.header.problems, *below]
 
     def map(self, work: Callable[[Block], T]) -> Generator[T, None, None]:
         """The result of `work` for each block, in the file's order. Large files use several threads."""
@@ -117,7 +114,7 @@ class Table:
                 self._kept = self._parse(self._without_footer(self._body(self._only)), self._source)
             yield work(self._kept)
             return
-        source = Source(self._path, self._options.encoding, self._limits, self._partial)
+        source = self._new_source()
         threads = min(_MOST_THREADS, _cores())
         pending: deque[Future[T]] = deque()
         with ThreadPoolExecutor(threads, "feedgate-read") as pool, closing(self._chunks(source)) as chunks:
@@ -134,7 +131,7 @@ class Table:
         if self._only:
             yield from self.map(lambda block: block)
             return
-        source = Source(self._path, self._options.encoding, self._limits, self._partial)
+        source = self._new_source()
         with closing(self._chunks(source)) as chunks:
             yield from (self._parse(self._without_footer(chunk), source) for chunk in chunks)
 
@@ -149,7 +146,7 @@ class Table:
         return first.between(self.header.body_start, len(first.data))
 
     def _parse(self, chunk: Chunk, source: Source) -> Block:
-        return parse_block(chunk, self.header, self._limits, source.encoding if source.undecodable else None)
+        return parse_block(chunk, self.header, self._limits, source.undecodable_as)
 
     def _without_footer(self, chunk: Chunk) -> Chunk:
         if not chunk.last or self._partial:
@@ -158,7 +155,7 @@ class Table:
         return chunk.between(0, self._footer.start)
 
     def _adds_up(self, total: Row) -> bool:
-        """This takes a pass of its own, but only a last row that is labelled as a total asks for it."""
+        """This takes a pass of its own, but only a last row that looks like a total asks for it."""
         claims = [
             (position, mark, claim)
             for position, cell in enumerate(total.cells[: len(self.header.names)])
@@ -166,7 +163,7 @@ class Table:
             if (claim := numbers.total_of(text_array([cell]), mark))
         ]
         sums = [0.0] * len(claims)
-        source = Source(self._path, self._options.encoding, self._limits, self._partial)
+        source = self._new_source()
         for chunk in [self._body(self._only)] if self._only else self._chunks(source):
             block = self._parse(chunk.between(0, total.start) if chunk.last else chunk, source)
             sums = [
