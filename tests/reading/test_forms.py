@@ -55,6 +55,7 @@ FORMS = {
     "group names": ("Order,,,Money,\n" + CLEAN, [("title_rows", 1)]),
     "code fence": ("```csv\n" + CLEAN + "```\n", [("footer_rows", 6), ("title_rows", 1)]),
     "units": (HEADER + ",,yyyy-mm-dd,EUR,-\n" + BODY, [("units_row", 2)]),
+    "rule": (HEADER + "---,----,---,------,----\n" + BODY, [("units_row", 2)]),
     "empty rows": (
         HEADER + "\n" + FIRST + "  \n" + SECOND + ",,,,\n" + THIRD + ",,\n\n",
         [("blank_rows", 2)],

@@ -81,6 +81,24 @@ def test_any_table_in_any_dialect_reads_back_the_same(read, any_blocks, table):
             assert (Decimal(column.min), Decimal(column.max)) == (min(present), max(present))
 
 
+BARE = st.text('ab" ', max_size=4).map(lambda text: "a" + text + "b")
+QUOTED = st.tuples(st.sampled_from(["", " "]), st.text('a", \n', max_size=5)).map(
+    lambda parts: parts[0] + '"a' + parts[1].replace('"', '""') + 'b"'
+)
+
+
+@thorough
+@given(
+    rows=st.lists(st.tuples(BARE | QUOTED, BARE | QUOTED), min_size=1, max_size=5),
+    times=st.sampled_from([1, 150]),
+)
+def test_loose_quoting_is_read_as_pythons_csv_module_reads_it(read, any_blocks, rows, times):
+    text = "x,y\n" + "".join(",".join(row) + "\n" for row in rows) * times
+    result = read(text, {"x": "string", "y": "string"}, delimiter=",")
+    assert result.errors == ()
+    assert result.rows == list(csv.reader(io.StringIO(text), skipinitialspace=True))[1:]
+
+
 SCRAPS = [
     *(bytes([byte]) for byte in b',,,;\t""\'\n\n\n\r\\ 019.-+e$()#a\0\x1a\xe9\xff'),
     *(

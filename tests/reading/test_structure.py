@@ -84,6 +84,10 @@ def test_undoubled_quotes_are_kept_with_a_warning(read):
     assert result.problem("stray_quote").lines == (2, 3)
 
 
+def test_two_quoted_words_in_a_cell_are_not_joined(read):
+    assert read('n,text\n1,"a" "b"\n').rows == [["1", 'a" "b']]
+
+
 def test_many_bad_rows_are_one_problem(read, any_blocks):
     problem = read("a,b\n" + "1,2\n1,2\n3\n" * 1000).problem("short_row")
     assert (problem.count, problem.lines[:3], len(problem.lines)) == (1000, (4, 7, 10), 10)

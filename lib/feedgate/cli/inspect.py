@@ -1,11 +1,14 @@
 """`feedgate inspect`: profiles local files. It needs no store, and loads no settings."""
 
+import atexit
+import gc
 import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from io import TextIOWrapper
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
@@ -53,6 +56,7 @@ def inspect(
     """Read every row of local files, and show their columns, types and problems."""
     # NumPy would start a thread for each core, for algebra that is never done here.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # Spares a last search for garbage, which takes longer than a small file.
     from feedgate.reading.reader import read_file
 
     marks = {name: mark for mark, name in _DELIMITER_NAMES.items()} | {"\\t": "\t"}
@@ -66,6 +70,8 @@ def inspect(
         date_order=date_order,
         decimal_mark=decimal_mark,
     )
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that lacks a file's characters.
     status = 0
     for path in files:
         first_rows: Rows = []

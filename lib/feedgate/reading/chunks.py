@@ -138,7 +138,8 @@ def cut_chunks(
         if regular.used or last:
             faults = {code: [line + n for n in found] for code, found in regular.faults.items()}
             share = 1.0 if last and line == first_line else regular.used / source.bytes.projected_size
-            yield Chunk(regular.data, quoting, line, count, last, faults, share, regular.inside)
+            used = replace(quoting, quote="") if regular.bare else quoting
+            yield Chunk(regular.data, used, line, count, last, faults, share, regular.inside)
             line += count
         if last:
             return

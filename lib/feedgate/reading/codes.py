@@ -141,7 +141,9 @@ CODES: dict[str, Code] = {
         "A cell on {lines} starts with a quote and has more that are not doubled. They were kept as text.",
     ),
     "title_rows": Code("notice", "Lines above the table", "Left out {lines}, above the table."),
-    "units_row": Code("warning", "Row of units", "Left out line {line}, which gives units, not data."),
+    "units_row": Code(
+        "warning", "Row of units", "Left out line {line}, which has units or dashes, not data."
+    ),
     "total_row": Code("warning", "Row of totals", "Left out {lines}: totals below the data."),
     "possible_total": Code(
         "warning",

@@ -26,7 +26,9 @@ _ORDER_WORDS = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/m
 _WITH_UNIT = re.compile(
     r"-?[\d.,]*\d ?(%|°[CF]?|[kmc]?[glm]|lbs?|oz|pcs|[A-Z]{3})|([$€£¥]|[A-Z]{3} )-?\d[\d.,]*"
 )
-_DATE_NAME = re.compile(r"(^|_)(date|datum|day|dob|timestamp)($|_)|_(on|at)$")
+_DATE_NAME = re.compile(
+    r"(^|_)(date|datum|day|dob|timestamp)($|_)|_(on|at)$|^(creat|updat|modifi|receiv|shipp|deliver|post|issu)ed$"
+)
 
 
 def column_profile(name: str, scan: ColumnScan, sample: Cells, row_count: int) -> ColumnProfile:

@@ -25,7 +25,7 @@ _COLUMNS_JUDGED = 60
 _YEAR = re.compile(r"(19|20)\d\d")
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|[\da-f]{8}-[\da-f-]{27}|\+?\d[\d ()-]{6,}", re.I)
 _UNIT = re.compile(
-    r"[(\[].{1,14}[)\]]|[$€£¥%#°]|°[CF]|[kmcµnMG]?(g|m|l|L|s|W|Wh|V|A|Hz|Pa|B|J|N|mol)[23²³]?(/\w{1,3})?|"
+    r"[(\[].{1,14}[)\]]|[-–$€£¥%#°]|°[CF]|[kmcµnMG]?(g|m|l|L|s|W|Wh|V|A|Hz|Pa|B|J|N|mol)[23²³]?(/\w{1,3})?|"
     r"(?i:usd|eur|gbp|chf|jpy|pcs|units?|count|qty|days?|hours?|years?|min|sec|h|t|lbs?|oz|ft|mph|ppm|pct|percent|"
     r"deg\w*|[ymdhs]{2,4}([-/.: ][ymdhs]{2,4})+)"
 )
@@ -230,11 +230,14 @@ def _is_data(row: Row, body: Sequence[Row], expected: Sequence[ExpectedColumn]) 
 
 
 def _is_units(row: Row, body: Sequence[Row]) -> bool:
-    units = {position: cell for position, cell in enumerate(row.cells) if cell.strip("-–")}
-    if not units or not all(_UNIT.fullmatch(cell) and not family_of(cell) for cell in units.values()):
+    if all(len(cell) > 2 and not cell.strip("-=") for cell in row.cells):
+        return True  # A rule, as database consoles print.
+    if not all(_UNIT.fullmatch(cell) and not family_of(cell) for cell in row.filled):
         return False
-    typed = [position for position, family in enumerate(_body_families(body, len(row.cells))) if family]
-    return any(position in units for position in typed) and len(row.cells) > 1
+    families = _body_families(body, len(row.cells))
+    return len(row.cells) > 1 and any(
+        family and cell for family, cell in zip(families, row.cells, strict=False)
+    )
 
 
 def _row_width(header: Row, body: Sequence[Row]) -> int:

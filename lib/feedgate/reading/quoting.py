@@ -35,12 +35,16 @@ class Inside:
             np.bool_
         )
 
-    def last_outside(self, data: bytes, before: int) -> int:
+    @property
+    def ends_open(self) -> bool:
+        return bool(self.bits[-1] >> np.uint64(63))
+
+    def last_row_end(self, data: bytes) -> int:
         """The offset just past the last line end that is not within quotes, or 0."""
-        end = last_line_end(data, before)
-        while end and int(self.bits[(end - 1) >> 6]) >> ((end - 1) & 63) & 1:
-            end = last_line_end(data, end - (2 if data.endswith(b"\r\n", 0, end) else 1))
-        return end
+        view = np.frombuffer(data, np.uint8)
+        ends = (_bits(view, "\n") | _bits(view, "\r")) & ~self.bits
+        words = np.flatnonzero(ends)
+        return 64 * int(words[-1]) + int(ends[words[-1]]).bit_length() if len(words) else 0
 
 
 @dataclass(slots=True)
@@ -48,7 +52,8 @@ class Regular:
     data: bytes  # Whole rows, on the same lines as they were.
     used: int  # How many bytes of the input they stand for.
     faults: dict[str, list[int]] = field(default_factory=dict)  # Each code's lines, from 0.
-    inside: "Inside | None" = None  # Where it is known already.
+    inside: Inside | None = None  # Where it is known already.
+    bare: bool = False  # Its quotes are all plain text.
 
 
 def last_line_end(data: bytes, before: int) -> int:
@@ -76,12 +81,29 @@ class Quoting:
         if not self._has_quotes(data):
             return Regular(data, len(data))
         if inside := self._checked(data):
-            if not inside.bits[-1] >> np.uint64(63):
+            if not inside.ends_open:
                 return Regular(data, len(data), inside=inside)
             if not final and len(data) - data.rfind(self.quote.encode()) <= longest_cell:
-                end = inside.last_outside(data, len(data))
+                end = inside.last_row_end(data)
                 return Regular(data[:end], end, inside=inside)
+        elif quick := self._quickly_mended(data):
+            return quick
         return self._repaired(data, final, longest_cell)
+
+    def _quickly_mended(self, data: bytes) -> Regular | None:
+        """The two habits that can run through a whole large file, where a loop over rows would be slow."""
+        view = np.frombuffer(data, np.uint8)
+        quotes = np.flatnonzero(view == ord(self.quote))
+        before = view.take(quotes - 1, mode="clip")
+        if quotes[0] and not np.isin(before, list(f"{self.delimiter}\r\n \t".encode())).any():
+            return Regular(data, len(data), bare=True)  # As in 5" pipe: no quote opens a cell.
+        spaces = quotes[::2][before[::2] == ord(" ")] - 1
+        spaces = spaces[view.take(spaces - 1, mode="clip") == ord(self.delimiter)]
+        if self.delimiter == " " or not len(spaces) or len(quotes) % 2:
+            return None
+        unspaced = np.delete(view, spaces).tobytes()
+        inside = self._checked(unspaced)
+        return Regular(unspaced, len(data), inside=inside) if inside else None
 
     def _checked(self, data: bytes) -> Inside | None:
         """None unless the text is regular: no quote touches the text of a bare cell."""
