@@ -192,6 +192,11 @@ def test_rows_of_data_are_never_taken_for_titles(read, text):
     assert (result.dialect.header_line, result.row_count) == (1, len(text.split()) - 1)
 
 
+def test_the_expected_names_show_where_the_header_is(read):
+    assert read("Stock,list\nsku,qty\nK1,4\n", STOCK).found == [("title_rows", 1)]
+    assert read("K0,1\nsku,qty\nK1,4\n", STOCK).found[0] == ("missing_header", 1)
+
+
 def test_the_header_line_can_be_set(read, any_blocks):
     result = read('an "odd\r\n' * 300 + "size,38\nS,4\n", header_line=301)
     assert (result.names, result.rows, result.dialect.header_line) == (["size", "38"], [["S", "4"]], 301)

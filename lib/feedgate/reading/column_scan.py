@@ -109,9 +109,9 @@ class ColumnScan:
 
     def _propose(self, cells: Cells) -> bool:
         """Returns whether that took a survey of all the cells."""
-        whole = len(cells) <= _PROBED_CELLS
+        whole = len(cells) <= 2 * _PROBED_CELLS
         probe = cells if whole else Cells(cells.array.take(to_arrow(spread_rows(len(cells), _PROBED_CELLS))))
-        self.repetitive = not whole and len(pc.unique(probe.array)) < 0.7 * len(probe)
+        self.repetitive = len(probe) >= _PROBED_CELLS and len(pc.unique(probe.array)) < 0.7 * len(probe)
         self._examples = probe.array.take(to_arrow(np.arange(min(len(probe), LINES_KEPT))))
         self.evidence = survey(probe, candidates(probe, self.hints.expected), self._wanted)
         verdict = decide(self.evidence, self.hints)

@@ -119,7 +119,11 @@ def _table_start(rows: Sequence[Row], known: dict[str, tuple[str, ...]], has_hea
         return remarks
     for index, row in enumerate(rows[:30] if known else ()):
         if len(match_names(row.cells, known)) > max(len(known), len(row.filled)) / 2:
-            return index
+            above = (other for other in rows[:index] if len(other.filled) == len(row.filled))
+            # Data above the header is not a title: it means that files were joined.
+            return next(
+                (rows.index(other) for other in above if _is_data(other, rows[index + 1 :], ())), index
+            )
     rows = rows[remarks:]
     return remarks + (_after_details(rows) or _after_titles(rows))
 
