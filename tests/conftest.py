@@ -10,7 +10,7 @@ from tests.support.product import running_product
 from tests.support.programs import MissingProgramError
 from tests.support.servers import moto_server, seaweedfs_server
 
-pytest_plugins = ["tests.support.desk"]
+pytest_plugins = ["tests.support.desk", "tests.support.dashboard"]
 
 
 def pytest_configure():

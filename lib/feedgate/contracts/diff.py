@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from feedgate.contracts.matching import Rename, suggest_renames
@@ -75,14 +76,14 @@ def type_words(column: ColumnProfile | Column) -> str:
 def compare(old: Side, new: Side, renames: Mapping[str, str] | None = None) -> list[Pair]:
     """In the new side's order, then what is gone. `renames`, old name to new, replaces the suggestions."""
     same = _same_columns(old, new)
+    has_candidates = renames != {} and len(same) < min(len(old.columns), len(new.columns))
+    guesses = _suggestions(old.columns, new.columns, tuple(same.items())) if has_candidates else []
     if renames is not None:
-        guesses = [Rename(before, after, 1.0, ("chosen by you",)) for before, after in renames.items()]
-    elif len(same) < min(len(old.columns), len(new.columns)):
-        guesses = suggest_renames(old.columns, new.columns, same)
-    else:
-        guesses = []
+        suggested = {(guess.old, guess.new): guess for guess in guesses}
+        guesses = [suggested.get(pair) or Rename(*pair, 1.0, ("paired by you",)) for pair in renames.items()]
     guess_for = {guess.new: guess for guess in guesses}
-    left = {c.name: position for position, c in enumerate(old.columns) if position not in same.values()}
+    paired = set(same.values())
+    left = {c.name: position for position, c in enumerate(old.columns) if position not in paired}
     pairs = []
     for position, column in enumerate(new.columns):
         if position in same:
@@ -97,6 +98,13 @@ def compare(old: Side, new: Side, renames: Mapping[str, str] | None = None) -> l
 
 def changes_in(pairs: Sequence[Pair]) -> list[Change]:
     return [change for pair in pairs for change in pair.changes]
+
+
+@lru_cache(maxsize=8)  # A page compares the same two sides at every click.
+def _suggestions(
+    old: tuple[ColumnProfile, ...], new: tuple[ColumnProfile, ...], same: tuple[tuple[int, int], ...]
+) -> list[Rename]:
+    return suggest_renames(old, new, dict(same))
 
 
 def _same_columns(old: Side, new: Side) -> dict[int, int]:
@@ -115,7 +123,7 @@ def _paired(old: Side, position: int, new: Side, after: ColumnProfile, guess: Re
     before = old.columns[position]
     changes = []
     if guess:
-        reason = f"Those who read {before.name} will not find it until the new name is accepted."
+        reason = f"Those who look for {before.name} will not find it, unless the two names are joined."
         changes.append(Change("renamed", before.name, after.name, True, reason))
     elif not match_names([after.name], {"": (before.name,)}):
         reason = "The contract knows both names, and clean files keep one."

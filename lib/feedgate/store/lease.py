@@ -1,4 +1,4 @@
-"""A lease on a feed, or on other work with a name. It only saves workers from doing the same work: safety never rests on it."""
+"""A lease on a feed, or other named work. It only saves double work: safety never rests on it."""
 
 import os
 import socket

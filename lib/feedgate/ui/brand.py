@@ -3,8 +3,8 @@
 import streamlit as st
 
 _MARK = (
-    '<rect width="28" height="28" rx="7" fill="#2f6fd0"/><path d="M8 21V9h12v12M5 15h11m-3-3 3 3-3 3" '
-    'fill="none" stroke="#fff" stroke-width="2" stroke-linecap="round" stroke-linejoin="round"/>'
+    '<rect width="28" height="28" rx="7" fill="#2f6fd0"/><path d="M21 7v14M7 14h9m-4-4 4 4-4 4" '
+    'fill="none" stroke="#fff" stroke-width="2.4" stroke-linecap="round" stroke-linejoin="round"/>'
 )
 _NAME = '<text x="36" y="20" font-family="sans-serif" font-size="18" font-weight="700" fill="#3b7be0">Feedgate</text>'
 

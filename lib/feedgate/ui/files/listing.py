@@ -143,7 +143,9 @@ def _show_rows(desk: Desk, rows: list[FileRow], place: Place | None) -> list[Fil
         "Size": [row.size for row in rows],
     }
     config = {
-        "Status": states.state_column("Status"),
+        "File": st.column_config.TextColumn(width=250),
+        "Status": states.state_column("Status", 125),
+        "Why": st.column_config.TextColumn(width=190),
         "Arrived": time_column("Arrived", desk.workspace.settings.timezone),
         "Rows": st.column_config.NumberColumn(format="localized"),
         "Size": st.column_config.NumberColumn(format="bytes"),

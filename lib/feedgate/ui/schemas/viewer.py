@@ -27,10 +27,7 @@ def show_diff(contract: Contract, old: Side, new: Side, pairs: list[Pair], headi
         kinds = Counter(change.kind for change in changes_in(changed))
         breaking = sum(map(_breaks, changed))
         tally = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
-        st.markdown(
-            f"**{tally}**"
-            + f" · {counted(breaking, 'change')} would break what reads this feed" * bool(breaking)
-        )
+        st.markdown(f"**{tally}** · {f'{breaking:,} breaking' if breaking else 'all compatible'}")
         _show_changes(changed, old.row_count, new.row_count, headings)
     else:
         st.success("The columns and their types are the same.", icon=":material/check_circle:")
@@ -102,4 +99,4 @@ def _bars(counts: Sequence[int], colour: str) -> str:
         f'<rect x="{i * step:.1f}" y="{28 - height:.1f}" width="{step - 1.5:.1f}" height="{height:.1f}" rx="1"/>'
         for i, height in enumerate(max(0.5, 28 * count / tallest) for count in counts)
     )
-    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 160 28" fill="{colour}">{bars}</svg>'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-2 -3 164 36" fill="{colour}">{bars}</svg>'
