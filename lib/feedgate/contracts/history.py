@@ -16,6 +16,10 @@ _LABELS = {
     "on_wider_type": "a wider type",
     "on_empty_file": "an empty file",
     "on_resend": "a re-send",
+    "on_unusual": "an unusual delivery",
+    "emails": "alerts by e-mail",
+    "least_severity": "alerts from severity",
+    "each_processed_file": "an alert for each processed file",
     "wait_behind_failed": "later files wait behind a failed one",
     "patterns": "file patterns",
     "null_words": "words for no value",
@@ -62,7 +66,7 @@ def _fields(value: Any) -> dict[str, Any] | None:
 def _merged(base: Any, mine: Any, theirs: Any) -> Any:
     if mine == base:
         return theirs
-    if (fields := _fields(mine)) is None:
+    if (fields := _fields(mine)) is None or base is None or theirs is None:
         return mine
     values = {name: _merged(getattr(base, name), fields[name], getattr(theirs, name)) for name in fields}
     return theirs.model_copy(update=values) if isinstance(theirs, BaseModel) else replace(theirs, **values)
@@ -92,7 +96,7 @@ def _differences(
     for name, value in (_fields(new) or {}).items():
         if name in skip or value == getattr(old, name):
             continue
-        if _fields(value) is None:
+        if _fields(value) is None or getattr(old, name) is None:
             yield _LABELS.get(name, name.replace("_", " ")), _in_words(value, name)
         else:
             yield from _differences(getattr(old, name), value)
@@ -107,7 +111,7 @@ def _in_words(value: Any, field: str = "") -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not value:
-        return "none"
+        return "0" if value == 0 else "none"
     if field in ("date_order", "decimal_mark"):
         return ORDER_WORDS[value] if field == "date_order" else MARK_WORDS[value]
     return listed(value, 8) if isinstance(value, tuple) else str(value)

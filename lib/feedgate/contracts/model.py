@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from feedgate.contracts.watching import Deadline, Recipients
 from feedgate.core.column_names import column_key, match_names
 from feedgate.core.record import Record
 from feedgate.reading.options import ColumnType, DateOrder, DecimalMark, ExpectedColumn, ReadOptions
@@ -37,6 +38,7 @@ class Policy(Record):
     on_wider_type: Literal["accept", "hold"] = "accept"
     on_empty_file: Literal["hold", "accept"] = "hold"
     on_resend: Literal["ask", "replace", "add"] = "ask"
+    on_unusual: Literal["flag", "hold", "ignore"] = "flag"
     files_are: Literal["increments", "snapshots"] = "increments"
     wait_behind_failed: bool = False
     paused: bool = False
@@ -52,6 +54,8 @@ class Contract(Record):
     patterns: tuple[str, ...] = ()  # Globs over paths below incoming/, which go before the feed in the name.
     read: ReadOptions = ReadOptions()
     policy: Policy = Policy()
+    deadline: Deadline | None = None
+    alerts: Recipients = Recipients()
     columns: tuple[Column, ...] = ()
 
     @model_validator(mode="after")

@@ -7,6 +7,7 @@ from feedgate.core.feed_names import read_path
 from feedgate.ledger.identity import delivery_id, why_not_taken
 from feedgate.ledger.records import Delivery, Outcome, Standing
 from feedgate.ledger.routes import Routes
+from feedgate.ledger.sketches import UNUSUAL
 from feedgate.store import layout
 from feedgate.store.protocol import ObjectInfo
 
@@ -17,7 +18,8 @@ Status = Outcome | Standing | Literal["waiting", "not_taken", "unrecorded"]
 TABLE = """
     id VARCHAR, feed VARCHAR, key VARCHAR, place VARCHAR, status VARCHAR, size BIGINT, arrived_at DOUBLE,
     data_date DATE, attempts INTEGER, judged_at DOUBLE, passed_at DOUBLE, row_count BIGINT, cause VARCHAR,
-    cause_columns VARCHAR, message VARCHAR, standing_since DOUBLE, archived BOOLEAN, gone BOOLEAN
+    cause_columns VARCHAR, message VARCHAR, standing_since DOUBLE, archived BOOLEAN, gone BOOLEAN,
+    period VARCHAR, first_cause VARCHAR, released_at DOUBLE, is_unusual BOOLEAN
 """
 
 
@@ -40,6 +42,10 @@ class FileRow(NamedTuple):
     standing_since: float | None = None
     archived: bool = False
     gone: bool = False
+    period: str | None = None
+    first_cause: str | None = None  # Set if its first verdict was a failure.
+    released_at: float | None = None  # When that failure ended: it passed, or was corrected or dismissed.
+    is_unusual: bool = False
 
     @property
     def columns_of_cause(self) -> tuple[str, ...]:
@@ -51,7 +57,7 @@ def split_columns(joined: str) -> tuple[str, ...]:
 
 
 def row_of_delivery(feed: str, delivery: Delivery) -> FileRow:
-    cause = delivery.last.cause
+    first, cause = delivery.attempts[0].cause, delivery.last.cause
     passed = next((attempt for attempt in delivery.attempts if attempt.outcome == "passed"), None)
     return FileRow(
         delivery.id,
@@ -70,7 +76,16 @@ def row_of_delivery(feed: str, delivery: Delivery) -> FileRow:
         "\0".join(cause.columns) if cause else "",
         next((p.message for p in delivery.problems if cause and p.code == cause.code), ""),
         _seconds(delivery.standing_since),
+        period=delivery.arrival.period,
+        first_cause=first.code if first else None,
+        released_at=_seconds(_released_at(delivery)) if first else None,
+        is_unusual=any(problem.code == UNUSUAL for problem in delivery.problems),
     )
+
+
+def _released_at(delivery: Delivery) -> datetime | None:
+    closed = None if delivery.is_held else delivery.standing_since
+    return next((attempt.by.at for attempt in delivery.attempts if attempt.outcome != "failed"), closed)
 
 
 def row_of_object(info: ObjectInfo, routes: Routes) -> FileRow:

@@ -29,6 +29,8 @@ DecisionKind = Literal[
     "uploaded",
     "downloaded",
     "revealed",
+    "excused",
+    "acknowledged",
 ]
 
 

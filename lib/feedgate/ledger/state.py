@@ -20,6 +20,7 @@ from feedgate.ledger.records import (
     Standing,
     Version,
 )
+from feedgate.ledger.sketches import Sketch, with_sketch
 
 _KEPT_PROBLEMS = 10
 _SEVERITIES = ("error", "warning", "notice")
@@ -48,6 +49,7 @@ class FeedState(BaseModel):
     deaths: dict[str, int] = {}  # How often a worker died with each unjudged file in hand.
     takeovers: int = 0
     open: dict[int, OpenWork] = {}  # By entry.
+    sketches: list[Sketch] = []  # Of the last few weeks' passed files, by data date.
 
     @property
     def contract(self) -> Contract:
@@ -140,6 +142,8 @@ class FeedState(BaseModel):
                     standing=before.standing, standing_since=before.standing_since, successor=before.successor
                 )
         self.deliveries[delivery_id] = delivery
+        if event.outcome == "passed" and event.profile:
+            self.sketches = with_sketch(self.sketches, event.arrival, event.profile)
         for standing, others in (("replaced", event.replaces), ("corrected", event.corrects)):
             for other in others:
                 self._change(other, standing=standing, standing_since=by.at, successor=delivery_id)

@@ -1,0 +1,1 @@
+"""Metrics, deadlines, unusual deliveries, alarms and alerts."""

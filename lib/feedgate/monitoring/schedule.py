@@ -1,0 +1,85 @@
+"""When files were due, each under the deadline that was in force at the time."""
+
+from collections.abc import Collection, Iterator
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from itertools import groupby, takewhile
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
+
+from feedgate.contracts.model import Contract
+from feedgate.contracts.watching import Deadline
+from feedgate.ledger.state import FeedState
+
+_DAY = timedelta(days=1)
+
+
+class Due(NamedTuple):
+    data_date: date
+    at: datetime  # In UTC, as is `late_at`: times in one zone compare by the wall clock.
+    late_at: datetime  # With the grace.
+    timezone: str
+
+
+def deadline_of(contract: Contract) -> Deadline | None:
+    """Nothing is expected of a feed whose files are not being taken."""
+    return None if contract.status == "retired" or contract.policy.paused else contract.deadline
+
+
+def dues(state: FeedState, start: datetime, end: datetime) -> list[Due]:
+    """Those whose grace ends after `start` and no later than `end`, in order."""
+    terms = [
+        (deadline, next(same).by.at)
+        for deadline, same in groupby(state.versions, lambda version: deadline_of(version.contract))
+    ]
+    added_since = state.contract.deadline.holidays if state.contract.deadline else ()
+    found: list[Due] = []
+    for position, (deadline, since) in enumerate(terms):
+        until = terms[position + 1][1] if position + 1 < len(terms) else end
+        if deadline:
+            # Moving the hour after today's file fell due must not ask for a second one.
+            asked = {due.data_date for due in found} if deadline.is_once_a_day else ()
+            holidays = {*deadline.holidays, *added_since}
+            own = dues_under(deadline, max(since, start - 2 * _DAY), min(until, end), holidays)
+            found += [due for due in own if due.data_date not in asked]
+    return [due for due in found if due.late_at > start]
+
+
+def next_due(state: FeedState, after: datetime) -> Due | None:
+    for days in (8, 400):
+        if coming := dues(state, after, after + days * _DAY):
+            return coming[0]
+    return None
+
+
+def dues_under(
+    deadline: Deadline, start: datetime, end: datetime, holidays: Collection[date]
+) -> Iterator[Due]:
+    grace = timedelta(minutes=deadline.grace_minutes)
+    first, last = (start - grace).astimezone(UTC), (end - grace).astimezone(UTC)
+    for month in range(first.year * 12 + first.month - 1, last.year * 12 + last.month):
+        for at, day in _times_in(deadline.schedule, deadline.timezone, month):
+            if first < at <= last and day not in holidays:
+                yield Due(data_date_for(day, deadline, holidays), at, at + grace, deadline.timezone)
+
+
+def data_date_for(day: date, deadline: Deadline, holidays: Collection[date] = ()) -> date:
+    if deadline.behind_in == "days":
+        return day - deadline.days_behind * _DAY
+    step = _DAY if deadline.days_behind > 0 else -_DAY
+    for _ in range(abs(deadline.days_behind)):
+        day -= step
+        while day.weekday() >= 5 or day in holidays:
+            day -= step
+    return day
+
+
+@lru_cache(maxsize=2048)
+def _times_in(schedule: str, timezone: str, month: int) -> tuple[tuple[datetime, date], ...]:
+    """Each with its local day. `month` counts UTC months from the year 0."""
+    start, end = (datetime(m // 12, m % 12 + 1, 1, tzinfo=UTC) for m in (month, month + 1))
+    local = CronSim(schedule, (start - _DAY).astimezone(ZoneInfo(timezone)))
+    times = takewhile(lambda pair: pair[0] < end, ((at.astimezone(UTC), at.date()) for at in local))
+    return tuple(pair for pair in times if pair[0] >= start)
