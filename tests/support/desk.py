@@ -91,7 +91,7 @@ class Desk:
     def clean(self, select="*", feed=FEED):
         """The feed's clean files, read as one table."""
         paths = []
-        for key in self.keys(f"clean/{feed}/"):
+        for key in (key for key in self.keys(f"clean/{feed}/") if key.endswith(".parquet")):
             paths.append(Path(key.rpartition("/")[2]).resolve())
             paths[-1].write_bytes(self.bytes_at(key))
         sql = f"SELECT {select} FROM read_parquet(?, union_by_name = true) ORDER BY ALL"

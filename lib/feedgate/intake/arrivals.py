@@ -81,7 +81,7 @@ def due_tasks(
     workspace: Workspace, state: FeedState, files: Sequence[ObjectInfo], *, retry_faults: bool = False
 ) -> list[Task]:
     """Oldest first."""
-    moving = {move.source.key for work in state.open.values() for move in work.moves.values()}
+    moving = {move.source.key for move in state.moves()}
     files = [info for info in files if info.key not in moving and not seconds_until_whole(workspace, info)]
     tasks = [
         Task(arrival.but(id=_unused_id(arrival.id, state)), info)

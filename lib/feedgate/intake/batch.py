@@ -211,8 +211,10 @@ class Batch:
         return placed
 
     def _release(self) -> None:
+        # A write that seemed to lose its race can still have landed, so the log has the last word.
+        committed = self._workspace.ledger.known_state(self._feed).work_copies()
         for file in self._files:
             file.resources.close()
-            if file.work_copy and file.task.id not in self._committed:
+            if file.work_copy and file.task.id not in self._committed and file.work_copy.key not in committed:
                 with suppress(StoreError):  # The next worker clears what is left.
                     self._workspace.store.delete(file.work_copy.key)

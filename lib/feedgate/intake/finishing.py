@@ -13,7 +13,7 @@ from feedgate.intake.destinations import free_key
 from feedgate.intake.schemas import publish_schema
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import Done, Event, Relocated
-from feedgate.ledger.records import Author, Delivery, Move
+from feedgate.ledger.records import Author, Delivery, Move, OpenWork
 from feedgate.ledger.routes import publish_routes
 from feedgate.ledger.state import FeedState
 from feedgate.outbox.box import Outbox
@@ -66,11 +66,8 @@ def finish(
             if contract_changed and any(version.contract.patterns for version in state.versions):
                 publish_routes(workspace.store, state.contract)
             list(pool.map(settle, {*touched, *moves}))
-            list(
-                pool.map(
-                    Outbox(workspace.store).post, [message for work in works for message in work.messages]
-                )
-            )
+            messages = [message for work in works for message in work.messages]
+            list(pool.map(Outbox(workspace.store).post, messages))
             state = _append_done(workspace, state, by, entries, touched)
             list(pool.map(workspace.store.delete, [move.work_copy.key for move in moves.values()]))
     workspace.ledger.checkpoint(state)
@@ -103,12 +100,10 @@ def _settle_clean_file(workspace: Workspace, state: FeedState, delivery_id: str,
     elif ready:
         workspace.store.write(key, ready)
     else:
-        move = (
-            state.open[delivery.last.entry].moves.get(delivery_id)
-            if delivery.last.entry in state.open
-            else None
-        )
-        source = move.work_copy.key if move and workspace.store.stat(move.work_copy.key) else delivery.key
+        move = state.open.get(delivery.last.entry, OpenWork()).moves.get(delivery_id)
+        places = (move.work_copy.key, delivery.key, move.source.key) if move else (delivery.key,)
+        if (source := next(filter(workspace.store.stat, places), None)) is None:
+            return  # Someone has removed its bytes. Waiting for them would stop the feed for good.
         contract = state.version(delivery.last.contract_version or 1).contract
         with tempfile.TemporaryDirectory(prefix="feedgate-") as scratch:
             with clean.read_stored(workspace, contract, source) as reading:
@@ -127,11 +122,16 @@ def _move(workspace: Workspace, state: FeedState, by: Author, delivery_id: str, 
             destination = _relocate(workspace, state.feed, by, delivery_id, destination)
     except SourceChangedError:
         # Work copies are dropped only after `done`, so another worker should have finished this entry.
-        if any(
-            work.moves.get(delivery_id) == move for work in workspace.ledger.state(state.feed).open.values()
-        ):
-            raise
-        return
+        if move not in workspace.ledger.state(state.feed).moves():
+            return
+        # No one has: a person or a lifecycle rule removed the copy. The source has the same bytes.
+        if not store.stat(destination):
+            try:
+                store.copy(move.source, destination)
+            except SourceChangedError:
+                return
+        elif not (store.stat(move.source.key) and _same_bytes(workspace, move.source.key, destination)):
+            return
     store.finish_move(move.source, destination)
 
 

@@ -1,8 +1,9 @@
 """One worker's turn at a feed: clear up after the last, then judge in batches."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from threading import Lock
 from typing import Literal
 
 from feedgate.core.errors import FeedgateError
@@ -22,6 +23,7 @@ from feedgate.store.protocol import ObjectInfo
 BATCH_FILES = 50
 BATCH_BYTES = 128 * 1024**2
 DEATHS_BEFORE_PARKING = 3
+_ONE_SUSPECT_AT_A_TIME = Lock()  # Across feeds, so that a file is not set apart for what another did.
 _PARKED = (
     "Workers died again and again while reading this file, so it is set apart. "
     "Check their memory and disk, then try it again."
@@ -109,7 +111,7 @@ def _recover(workspace: Workspace, feed: str, by: Author) -> FeedState:
 
 
 def _takeover(state: FeedState, left: Sequence[str]) -> list[Event]:
-    committed = {move.work_copy.key for work in state.open.values() for move in work.moves.values()}
+    committed = state.work_copies()
     names = (
         key.rpartition("/")[2] for key in left if key not in committed and not key.endswith(MARKER_SUFFIX)
     )
@@ -138,7 +140,8 @@ def _run_batch(workspace: Workspace, feed: str, by: Author, tasks: Sequence[Task
         events = [Faulted(id=tasks[0].id, key=tasks[0].key, message=_PARKED, retry_at=None)]
         workspace.ledger.checkpoint(workspace.ledger.commit(feed, by, lambda _: events))
     else:
-        with Batch(workspace, feed, tasks) as batch:
+        turn = _ONE_SUSPECT_AT_A_TIME if tasks[0].id in state.deaths else nullcontext()
+        with turn, Batch(workspace, feed, tasks) as batch:
             committed = batch.commit(state, by)
             state, events = committed.state, committed.events
             if events:

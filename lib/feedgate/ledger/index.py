@@ -153,8 +153,7 @@ class Index:
                 )
 
     def _moving_sources(self) -> list[str]:
-        works = (work for state in self._states.values() for work in state.open.values())
-        return [move.source.key for work in works for move in work.moves.values()]
+        return [move.source.key for state in self._states.values() for move in state.moves()]
 
     def _insert(self, rows: Sequence[FileRow]) -> None:
         if rows:

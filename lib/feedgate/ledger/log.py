@@ -40,10 +40,17 @@ class Ledger:
 
     def state(self, feed: str) -> FeedState:
         """The feed as it stands in the store now."""
-        state = known = self._states.get(feed) or self._read_checkpoint(feed)
-        while entry := self._read_entry(feed, state.number + 1):
-            state = _folded(state.fork() if state is known else state, entry)
-        return self._remember(state)
+        return self._remember(self._read_on(self._states.get(feed) or self._read_checkpoint(feed)))
+
+    def replay(self, feed: str) -> FeedState:
+        """From the first entry, trusting no checkpoint."""
+        return self._read_on(FeedState(feed=feed))
+
+    def checkpoint_agrees(self, replayed: FeedState) -> bool:
+        checkpoint = self._read_checkpoint(replayed.feed)
+        if checkpoint.number > replayed.number:  # Written since the replay, unless it is ahead of the log.
+            return self._read_entry(replayed.feed, checkpoint.number) is not None
+        return checkpoint.number > 0 and self._read_on(checkpoint, until=replayed.number) == replayed
 
     def known_state(self, feed: str) -> FeedState:
         """The feed as this process last saw it, without a request where there has been one."""
@@ -94,6 +101,12 @@ class Ledger:
         if delivery.duplicate_of:
             delivery = state.delivery(delivery.duplicate_of)
         return self.verdict(state.feed, delivery).profile
+
+    def _read_on(self, known: FeedState, until: int | None = None) -> FeedState:
+        state = known
+        while state.number != until and (entry := self._read_entry(state.feed, state.number + 1)):
+            state = _folded(state.fork() if state is known else state, entry)
+        return state
 
     def _entry(self, feed: str, number: int) -> Entry:
         if (entry := self._read_entry(feed, number)) is None:

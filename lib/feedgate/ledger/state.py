@@ -16,6 +16,7 @@ from feedgate.ledger.records import (
     DecisionKind,
     Delivery,
     Fault,
+    Move,
     OpenWork,
     Standing,
     Version,
@@ -74,6 +75,13 @@ class FeedState(BaseModel):
 
     def latest(self) -> Delivery | None:
         return max(self.live(), key=lambda delivery: delivery.arrival.age_order, default=None)
+
+    def moves(self) -> list[Move]:
+        """Those that are committed, and not yet done."""
+        return [move for work in self.open.values() for move in work.moves.values()]
+
+    def work_copies(self) -> set[str]:
+        return {move.work_copy.key for move in self.moves()}
 
     def fork(self) -> Self:
         containers = {name: value.copy() for name, value in self if isinstance(value, dict | list)}
