@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from feedgate.contracts.diff import type_words
 from feedgate.contracts.model import Column, Contract
+from feedgate.contracts.rules.words import rule_edits
 from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS
 from feedgate.core.words import counted, listed
 
@@ -40,7 +41,7 @@ def describe_edit(old: Contract | None, new: Contract) -> tuple[str, ...]:
         else:
             lines.append(f"Added {column.name} ({type_words(column)})")
     lines += [f"Removed {column.name}" for column in before.values()]
-    return (*lines, *map(_sentence, _differences(old, new)))
+    return (*lines, *rule_edits(old.rules, new.rules), *map(_sentence, _differences(old, new)))
 
 
 def merge(base: Contract, mine: Contract, theirs: Contract) -> Contract:
@@ -54,7 +55,10 @@ def merge(base: Contract, mine: Contract, theirs: Contract) -> Contract:
     present = {column.key for column in columns}
     columns += [c for c in mine.columns if c.key not in present and c != before.get(c.key)]
     merged: Contract = _merged(base, mine, theirs)
-    return merged.but(columns=tuple(columns), version=theirs.version)
+    removed = {rule.name for rule in base.rules} - {rule.name for rule in mine.rules}
+    rules = {rule.name: rule for rule in theirs.rules if rule.name not in removed}
+    rules |= {rule.name: rule for rule in mine.rules if rule not in base.rules}
+    return merged.but(columns=tuple(columns), rules=tuple(rules.values()), version=theirs.version)
 
 
 def _fields(value: Any) -> dict[str, Any] | None:
@@ -91,7 +95,7 @@ def _column_edits(old: Column, new: Column) -> Iterator[str]:
 
 
 def _differences(
-    old: Any, new: Any, skip: tuple[str, ...] = ("version", "columns")
+    old: Any, new: Any, skip: tuple[str, ...] = ("version", "columns", "rules")
 ) -> Iterator[tuple[str, str]]:
     for name, value in (_fields(new) or {}).items():
         if name in skip or value == getattr(old, name):

@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from feedgate.contracts.rules.model import MOST_RULES, Rule
 from feedgate.contracts.watching import Deadline, Recipients
 from feedgate.core.column_names import column_key, match_names
 from feedgate.core.record import Record
@@ -57,6 +58,7 @@ class Contract(Record):
     deadline: Deadline | None = None
     alerts: Recipients = Recipients()
     columns: tuple[Column, ...] = ()
+    rules: tuple[Rule, ...] = ()
 
     @model_validator(mode="after")
     def _columns_are_distinct(self) -> Self:
@@ -69,6 +71,25 @@ class Contract(Record):
             if repeated := [name for name, times in Counter(names).items() if times > 1]:
                 raise ValueError(f"two columns have the {kind} {repeated[0]}")
         return self
+
+    @model_validator(mode="after")
+    def _rules_fit(self) -> Self:
+        if len(self.rules) > MOST_RULES:
+            raise ValueError(f"it has more rules than the limit of {MOST_RULES}")
+        keys, names = self.column_names, Counter(rule.name.casefold() for rule in self.rules)
+        for rule in self.rules:
+            if names[rule.name.casefold()] > 1:
+                raise ValueError(f"two rules have the name {rule.name}")
+            if lacking := [key for key in rule.columns if key not in keys]:
+                raise ValueError(
+                    f"the rule “{rule.name}” needs the column {lacking[0]}; change that rule first"
+                )
+        return self
+
+    @property
+    def column_names(self) -> dict[str, str]:
+        """By key."""
+        return {column.key: column.name for column in self.columns}
 
     def column(self, key: str) -> Column:
         return next(column for column in self.columns if column.key == key)

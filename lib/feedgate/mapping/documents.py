@@ -22,6 +22,7 @@ LONGEST_DOCUMENT = 16 * 1024**2  # Characters.
 
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _TEXT_FIELDS = {"name", "key", "physicalName", "aliases", "null_words", "missingValues", "version"}
+_TEXT_FIELDS |= {"columns", "feed_columns", "minimum", "maximum", "values", "pattern"}  # Of rules.
 # dbt reads YAML 1.1, in which `no` and `on` are booleans and `1:30` is a number.
 _SAFE_UNQUOTED = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_]([\w ./-]*[\w.])?", re.I | re.A)
 

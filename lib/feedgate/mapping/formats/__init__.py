@@ -74,5 +74,9 @@ def read_contract(text: str, *, feed: str | None = None, current: Contract | Non
 
 def _own_fields(contract: Contract) -> Tree:
     """Every choice for the feed is spelled out, ready to edit. A column lists only what is special to it."""
-    fields = contract.model_dump(mode="json", exclude={"columns"})
-    return fields | {"columns": [c.model_dump(mode="json", exclude_defaults=True) for c in contract.columns]}
+    fields = contract.model_dump(mode="json", exclude={"columns", "rules"})
+    lists = {"columns": contract.columns, "rules": contract.rules}
+    return fields | {
+        name: [item.model_dump(mode="json", exclude_defaults=True) for item in items]
+        for name, items in lists.items()
+    }

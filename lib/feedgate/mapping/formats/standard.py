@@ -69,6 +69,8 @@ def to_standard(contract: Contract, standard: Standard) -> Tree:
             ({} if "key" in fields else {"key": column["key"]}) | _difference(column, guess)
         )
     custom = ({} if "feed" in whole.standard else {"feed": contract.feed}) | _difference(actual, assumed)
+    if contract.rules:
+        custom["rules"] = [rule.model_dump(mode="json", exclude_defaults=True) for rule in contract.rules]
     document = standard.write(contract)
     standard.attach(document, custom, custom_columns)
     return document

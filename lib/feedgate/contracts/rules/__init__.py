@@ -1,0 +1,1 @@
+"""Quality rules: their records (`model`), and what runs them (`engine`)."""

@@ -1,0 +1,155 @@
+"""Rules as SQL. Whatever a steward typed gets in only as a quoted name or a checked literal."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from typing import Literal
+
+from feedgate.contracts.rules.model import Rule
+
+Family = Literal["number", "moment", "time", "boolean", "text", "empty"]
+_NUMBER = re.compile(r"[+-]?([0-9]{1,38}(\.[0-9]{0,38})?|\.[0-9]{1,38})")
+_TRUTHS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
+_HOW_TO_WRITE = {
+    "number": "numbers: write them like 1234.5",
+    "moment": "dates: write them like 2026-01-31, or 2026-01-31 09:30",
+    "time": "times of day: write them like 09:30",
+    "boolean": "yes or no: write one of those",
+}
+
+
+class CannotRun(Exception):
+    """Its message says why, and quotes no cell."""
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def text(value: object) -> str:
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    key: str
+    type: str  # DuckDB's name for it.
+
+    @property
+    def sql(self) -> str:
+        return quoted(self.key)
+
+    @property
+    def as_text(self) -> str:
+        return f"CAST({self.sql} AS VARCHAR)"
+
+    @property
+    def family(self) -> Family:
+        if re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(.*\)|FLOAT|DOUBLE", self.type):
+            return "number"
+        if self.type.startswith(("DATE", "TIME")):
+            return "moment" if self.type.startswith(("DATE", "TIMESTAMP")) else "time"
+        return "boolean" if self.type == "BOOLEAN" else "empty" if self.type == '"NULL"' else "text"
+
+
+def fields_of(keys: tuple[str, ...], types: Mapping[str, str]) -> list[Field]:
+    if lacking := [key for key in keys if key not in types]:
+        raise CannotRun(f"There is no column {lacking[0]}.")
+    return [Field(key, types[key]) for key in keys]
+
+
+def failing(rule: Rule, fields: list[Field]) -> str:
+    """True for a row that breaks a rule about single rows. An empty cell breaks only `not_null`."""
+    if rule.kind == "not_null":
+        return " OR ".join(f"{field.sql} IS NULL" for field in fields)
+    field = fields[0]
+    if rule.kind == "pattern":
+        return f"NOT regexp_full_match({field.as_text}, {text(rule.pattern)})"
+    if any(each.family == "empty" for each in fields):
+        return "false"
+    match rule.kind:
+        case "range":
+            return _outside(rule, field)
+        case "allowed_values":
+            subject = field.as_text if field.family == "text" else field.sql
+            return f"{subject} NOT IN ({', '.join(_literal(value, field) for value in rule.values)})"
+        case "length":
+            return f"length({field.as_text}) NOT BETWEEN {rule.minimum or 0} AND {rule.maximum or 2**62}"
+    other = fields[1]
+    if field.family != other.family:
+        raise CannotRun(
+            f"{field.key} and {other.key} hold different kinds of value, so they cannot be compared."
+        )
+    return f"NOT ({field.sql} {rule.operator} {other.sql})"
+
+
+def same_values(ours: list[Field], theirs: list[Field]) -> str:
+    """Joins `ours` to `theirs`. Where one side is text and the other is not, they are compared as text."""
+    return " AND ".join(
+        f"ours.{one.sql} = theirs.{other.sql}"
+        if one.family == other.family != "empty"
+        else f"CAST(ours.{one.sql} AS VARCHAR) = CAST(theirs.{other.sql} AS VARCHAR)"
+        for one, other in zip(ours, theirs, strict=True)
+    )
+
+
+def newest(field: Field) -> str:
+    """In seconds since 1970. A date lasts until the end of its day."""
+    if field.family not in ("moment", "empty"):
+        raise CannotRun(f"{field.key} holds no dates, so it has no age.")
+    return f"epoch(CAST(max({field.sql}){' + 1' * (field.type == 'DATE')} AS TIMESTAMPTZ))"
+
+
+def _outside(rule: Rule, field: Field) -> str:
+    if field.family in ("text", "boolean"):
+        raise CannotRun(f"{field.key} holds neither numbers nor dates, so it has no range.")
+    tests = []
+    for bound, sign, rounding in ((rule.minimum, "<", ROUND_CEILING), (rule.maximum, ">", ROUND_FLOOR)):
+        if bound:
+            literal = _literal(bound, field, rounding)
+            # A bound without a time takes in the whole of its day.
+            subject = f"CAST({field.sql} AS DATE)" if literal.startswith("DATE") else field.sql
+            tests.append(f"{subject} {sign} {literal}")
+    if rule.minimum and rule.maximum and _is_above(rule.minimum, rule.maximum, field):
+        raise CannotRun("Its minimum is above its maximum.")
+    return " OR ".join(tests)
+
+
+def _is_above(minimum: str, maximum: str, field: Field) -> bool:
+    if field.family == "number":
+        return Decimal(minimum) > Decimal(maximum)
+    if field.family == "time":
+        return time.fromisoformat(minimum).isoformat() > time.fromisoformat(maximum).isoformat()
+    return datetime.fromisoformat(minimum).date() > datetime.fromisoformat(maximum).date()
+
+
+def _literal(value: str, field: Field, rounding: str | None = None) -> str:
+    try:
+        match field.family:
+            case "number":
+                return _number(value, field, rounding)
+            case "moment" if len(value) <= len("2026-01-31"):
+                return f"DATE {text(date.fromisoformat(value))}"
+            case "moment":
+                return f"TIMESTAMPTZ {text(datetime.fromisoformat(value))}"
+            case "time":
+                return f"CAST({text(time.fromisoformat(value))} AS {field.type})"
+            case "boolean":
+                return _TRUTHS[value.lower()]
+    except (ValueError, KeyError):
+        raise CannotRun(f"{field.key} holds {_HOW_TO_WRITE[field.family]}.") from None
+    return text(value)
+
+
+def _number(value: str, field: Field, rounding: str | None) -> str:
+    if not _NUMBER.fullmatch(value):
+        raise ValueError(value)
+    if field.type in ("FLOAT", "DOUBLE"):
+        return f"CAST({text(value)} AS {field.type})"
+    number = Decimal(value)
+    if rounding:  # At the column's own scale the test is the same, and no cell has to be widened for it.
+        scale = int(found[1]) if (found := re.search(r",\s*(\d+)", field.type)) else 0
+        number = number.quantize(Decimal(1).scaleb(-scale), rounding, Context(prec=80))
+    return f"({number:f})"
