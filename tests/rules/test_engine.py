@@ -68,8 +68,8 @@ CENTS = pa.decimal128(38, 2)
         (rule("allowed_values", "a", values=("Yes",)), [True, False], [1]),
         (rule("pattern", "a", pattern=r"K-\d+|x'"), ["K-1", "aK-1", "K-1b", "x'", None], [1, 2]),
         (rule("length", "a", minimum="2", maximum="3"), ["é", "éé", "ééé", "abcd", None], [0, 3]),
-        (rule("sql", sql="select * from data where a > 1; -- large"), [1, 2, 3], [1, 2]),
-        (rule("sql", sql="from data, range(3) where a = 2"), [1, 2], [1]),
+        (rule("sql", sql="select * from data where a > 1 and 'éé;' > ''; -- large"), [1, 2, 3], [1, 2]),
+        (rule("sql", sql="from data, range(3) where a = 2 -- two"), [1, 2], [1]),
     ],
 )
 def test_a_rule_finds_exactly_the_rows_that_break_it(engine, tested, cells, failing):

@@ -46,6 +46,11 @@ class Field:
         return f"CAST({self.sql} AS VARCHAR)"
 
     @property
+    def comparable(self) -> str:
+        """DuckDB compares nanoseconds only with their own type."""
+        return f"CAST({self.sql} AS {self.type.removesuffix('_NS')})" if "STAMP" in self.type else self.sql
+
+    @property
     def family(self) -> Family:
         if re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(.*\)|FLOAT|DOUBLE", self.type):
             return "number"
@@ -73,7 +78,7 @@ def failing(rule: Rule, fields: list[Field]) -> str:
         case "range":
             return _outside(rule, field)
         case "allowed_values":
-            subject = field.as_text if field.family == "text" else field.sql
+            subject = field.as_text if field.family == "text" else field.comparable
             return f"{subject} NOT IN ({', '.join(_literal(value, field) for value in rule.values)})"
         case "length":
             return f"length({field.as_text}) NOT BETWEEN {rule.minimum or 0} AND {rule.maximum or 2**62}"
@@ -82,7 +87,8 @@ def failing(rule: Rule, fields: list[Field]) -> str:
         raise CannotRun(
             f"{field.key} and {other.key} hold different kinds of value, so they cannot be compared."
         )
-    return f"NOT ({field.sql} {rule.operator} {other.sql})"
+    left, right = (each.sql if field.type == other.type else each.comparable for each in fields)
+    return f"NOT ({left} {rule.operator} {right})"
 
 
 def same_values(ours: list[Field], theirs: list[Field]) -> str:
@@ -99,7 +105,7 @@ def newest(field: Field) -> str:
     """In seconds since 1970. A date lasts until the end of its day."""
     if field.family not in ("moment", "empty"):
         raise CannotRun(f"{field.key} holds no dates, so it has no age.")
-    return f"epoch(CAST(max({field.sql}){' + 1' * (field.type == 'DATE')} AS TIMESTAMPTZ))"
+    return f"epoch(CAST(max({field.comparable}){' + 1' * (field.type == 'DATE')} AS TIMESTAMPTZ))"
 
 
 def _outside(rule: Rule, field: Field) -> str:
@@ -110,7 +116,7 @@ def _outside(rule: Rule, field: Field) -> str:
         if bound:
             literal = _literal(bound, field, rounding)
             # A bound without a time takes in the whole of its day.
-            subject = f"CAST({field.sql} AS DATE)" if literal.startswith("DATE") else field.sql
+            subject = f"CAST({field.comparable} AS DATE)" if literal.startswith("DATE") else field.comparable
             tests.append(f"{subject} {sign} {literal}")
     if rule.minimum and rule.maximum and _is_above(rule.minimum, rule.maximum, field):
         raise CannotRun("Its minimum is above its maximum.")

@@ -145,7 +145,7 @@ class _Run:
         query = f"SELECT {ROW}, {', '.join(tests)} FROM ({self._data}) WHERE {' OR '.join(tests)}"
         parts: list[list[Integers]] = [[_NO_ROWS] for _ in rules]
         with _explained():
-            for batch in filter(len, self._connection.execute(query).to_arrow_table().to_batches()):
+            for batch in filter(len, self._connection.sql(query).to_arrow_table().to_batches()):
                 rows = to_numpy(batch.column(0), np.int64)
                 for part, fails in zip(parts, batch.columns[1:], strict=True):
                     part.append(rows[to_mask(fails)])
@@ -238,7 +238,7 @@ class _Run:
 
     def _rows_of(self, query: str) -> _Found:
         with _explained():
-            chunks = self._connection.execute(query).to_arrow_table().column(0).chunks
+            chunks = self._connection.sql(query).to_arrow_table().column(0).chunks
         return _these(np.concatenate([_NO_ROWS, *(to_numpy(c, np.int64) for c in chunks if len(c))]))
 
     def _read(self, paths: Sequence[Path], optional: Collection[str]) -> tuple[str, Mapping[str, str]]:

@@ -26,7 +26,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     with locked_database(request) as database:
         try:
             _check(database, request["sql"], set(request["views"]))
-            result = database.sql(request["sql"])
+            result = database.sql(_bare(request["sql"]))
         except Refused as error:
             return {"error": str(error)}
         except duckdb.Error as error:  # No row has been read yet, so the message quotes none.
@@ -88,6 +88,13 @@ def _check(database: duckdb.DuckDBPyConnection, sql: str, tables: set[str]) -> N
             raise Refused(f"It may read only the tables data and earlier, and so cannot use {name}.")
         if kind == "BASE_TABLE" and (node["schema_name"] or node["table_name"].lower() not in tables):
             raise Refused(f"It may read only the tables data and earlier, and not {node['table_name']}.")
+
+
+def _bare(sql: str) -> str:
+    """Without a closing semicolon or comment, so that it can stand inside another query."""
+    data = sql.encode()
+    starts = [start for start, _ in duckdb.tokenize(sql)]
+    return data[: next((at for at in starts if data[at : at + 1] == b";"), None)].decode() + "\n"
 
 
 def _nodes(tree: object) -> Iterator[dict[str, Any]]:
