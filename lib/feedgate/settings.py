@@ -48,6 +48,13 @@ class LimitSettings(Record):
     cell_bytes: int | None = Field(default=None, gt=0)
 
 
+class RuleSettings(Record):
+    """The limits of one custom SQL rule on one file."""
+
+    sql_seconds: float = Field(default=30, gt=0, le=86_400)
+    sql_megabytes: int = Field(default=1_000, ge=50)
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="FEEDGATE_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True, extra="forbid"
@@ -59,6 +66,7 @@ class Settings(BaseSettings):
     s3: S3Settings = S3Settings()
     airflow: AirflowSettings = AirflowSettings()
     limits: LimitSettings = LimitSettings()
+    rules: RuleSettings = RuleSettings()
 
     @property
     def store_location(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from feedgate.actions.reprocess import Target
+from feedgate.contracts.rules.model import RULE_FAILED
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.feed_names import check_feed_name
@@ -112,6 +113,8 @@ def waive(
     """Lets these files through in spite of one finding. Gives the files to reprocess."""
     if code not in WAIVABLE:
         raise InvalidRequestError("A file with this problem cannot be let through as it is.")
+    if code == RULE_FAILED:
+        _required(reason, "Give a reason for letting a file through in spite of a rule.")
     return _targets(
         _decide(workspace, actor, feed, "waived", ids, _unless_failed_for(code), reason, code), ids
     )

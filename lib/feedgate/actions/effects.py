@@ -1,17 +1,20 @@
 """What a decision would do to a feed's files, before it is made."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 
 from feedgate.actions.reprocess import Target
+from feedgate.actions.rule_preview import RulePreview
 from feedgate.contracts.model import Column, Contract
 from feedgate.contracts.types import fits, read_together
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import FeedgateError
 from feedgate.intake import clean
 from feedgate.intake.batch import REQUEST_THREADS
+from feedgate.intake.examining import Examiner
 from feedgate.intake.verdict import Candidate, decide
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import ContractChanged, Judged
@@ -20,6 +23,7 @@ from feedgate.ledger.state import FeedState, oldest_first
 from feedgate.reading.profile import Profile
 
 _READ_THREADS = 4
+_SECONDS_FOR_RULES = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +32,7 @@ class FileEffect:
     verdict: Judged | None  # None if the file could not be read.
     message: str  # Why it would fail, or could not be read.
     changed_columns: tuple[str, ...] = ()  # For a passed file read again: those whose values would differ.
+    awaits_rules: bool = False  # Nothing else holds it, and there was no time to run the rules on it.
 
     @property
     def passes(self) -> bool:
@@ -38,10 +43,19 @@ class FileEffect:
 class Effect:
     feed: str
     files: tuple[FileEffect, ...]
+    in_full: Callable[[], "Effect"] = field(
+        compare=False
+    )  # The same with no file undecided, however long it takes.
+
+    @property
+    def undecided(self) -> list[FileEffect]:
+        return [file for file in self.files if file.awaits_rules]
 
     @property
     def released(self) -> list[FileEffect]:
-        return [file for file in self.files if file.passes and not file.delivery.is_live]
+        return [
+            file for file in self.files if file.passes and not file.delivery.is_live and not file.awaits_rules
+        ]
 
     @property
     def still_failing(self) -> list[FileEffect]:
@@ -49,7 +63,7 @@ class Effect:
 
     @property
     def read_again(self) -> list[FileEffect]:
-        return [file for file in self.files if file.delivery.is_live]
+        return [file for file in self.files if file.delivery.is_live and not file.awaits_rules]
 
     @property
     def targets(self) -> list[Target]:
@@ -67,18 +81,20 @@ def effect_of_contract(
     """On the held files, and on passed ones whose clean files would no longer read with the new ones."""
     actor.require(Role.VIEWER, "preview a decision")
     state = workspace.ledger.state(proposed.feed)
+    if proposed.rules != state.contract.rules:  # A rule's count can give a masked value away.
+        actor.require(Role.STEWARD, "try out a rule", proposed.feed)
     clashing = {
         version.contract.version for version in state.versions if _clashes(version.contract, proposed)
     }
     stranded = [delivery for delivery in state.live() if delivery.last.contract_version in clashing]
-    return _simulate(workspace, state, proposed, [*state.held(), *stranded], brought_by)
+    return _simulate(workspace, state, proposed, [*state.held(), *stranded], brought_by, _SECONDS_FOR_RULES)
 
 
 def effect_of_reprocessing(workspace: Workspace, actor: Actor, feed: str, ids: Collection[str]) -> Effect:
     """Under today's contract, for held files or passed ones."""
     actor.require(Role.VIEWER, "preview a decision")
     state = workspace.ledger.state(feed)
-    return _simulate(workspace, state, state.contract, [state.delivery(i) for i in ids], None)
+    return _simulate(workspace, state, state.contract, [state.delivery(i) for i in ids], None, math.inf)
 
 
 def _clashes(old: Contract, new: Contract) -> bool:
@@ -92,6 +108,7 @@ def _simulate(
     contract: Contract,
     deliveries: Sequence[Delivery],
     brought_by: str | None,
+    seconds_for_rules: float,
 ) -> Effect:
     """Judges as the pipeline would, oldest first, each file on top of the last. Nothing is stored."""
     ledger, deliveries = workspace.ledger, oldest_first(deliveries)
@@ -120,19 +137,28 @@ def _simulate(
     def example() -> Profile | None:
         return profile_of(latest.id) if (latest := draft.latest()) else None
 
-    files = []
-    for delivery, before, profile in zip(deliveries, stored, profiles, strict=True):
+    def judge(delivery: Delivery, before: Profile, profile: Profile | str, rules: RulePreview) -> FileEffect:
         if isinstance(profile, str):
-            files.append(FileEffect(delivery, None, profile))
-            continue
+            return FileEffect(delivery, None, profile)
         candidate = Candidate(delivery.arrival, delivery.key, delivery.size, delivery.sha256)
-        verdict = decide(draft, candidate, partial(_itself, profile), example)
+        examine = partial(rules.results, delivery, verdicts[delivery.last.entry, delivery.id])
+        try:
+            verdict = decide(draft, candidate, partial(_itself, profile), example, examine)
+        except FeedgateError as error:
+            return FileEffect(delivery, None, str(error))
         for event in verdict.events:
             draft.apply(event, by, number)
         passed[delivery.id], cause = profile, verdict.judged.cause
         message = next((p.message for p in verdict.judged.problems if cause and p.code == cause.code), "")
-        files.append(FileEffect(delivery, verdict.judged, message, _changed_columns(before, profile)))
-    return Effect(state.feed, tuple(files))
+        awaits_rules = delivery.id in rules.put_off and not cause
+        return FileEffect(delivery, verdict.judged, message, _changed_columns(before, profile), awaits_rules)
+
+    with Examiner(workspace) as examiner:
+        rules = RulePreview(workspace, state, examiner, seconds_for_rules)
+        files = tuple(map(partial(judge, rules=rules), deliveries, stored, profiles))
+    return Effect(
+        state.feed, files, partial(_simulate, workspace, state, contract, deliveries, brought_by, math.inf)
+    )
 
 
 def _itself(profile: Profile) -> Profile:

@@ -130,7 +130,8 @@ def figures_of_day(workspace: Workspace, actor: Actor, day: date) -> Figures:
     start, end = (datetime.combine(d, time(), zone).timestamp() for d in (day, day + timedelta(days=1)))
     [row] = workspace.index.query(
         """SELECT count(*) FILTER (passed), count(*) FILTER (judged AND cause IS NOT NULL),
-                  count(*) FILTER (judged AND status = 'duplicate'), coalesce(sum(row_count) FILTER (passed), 0),
+                  count(*) FILTER (judged AND status = 'duplicate'),
+                  coalesce(sum(row_count - set_aside) FILTER (passed), 0),
                   median(greatest(0, judged_at - arrived_at)) FILTER (judged)
            FROM (SELECT *, passed_at >= $1 AND passed_at < $2 AS passed, judged_at >= $1 AND judged_at < $2 AS judged
                  FROM files)""",

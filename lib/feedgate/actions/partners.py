@@ -7,6 +7,8 @@ from urllib.parse import quote
 from feedgate.contracts.diff import type_words
 from feedgate.contracts.model import Contract
 from feedgate.contracts.privacy import masked_problems, sensitive_names
+from feedgate.contracts.rules.model import RULE_FAILED, Rule
+from feedgate.contracts.rules.words import demand, finding
 from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS
 from feedgate.core.actor import Actor, Role
 from feedgate.core.problems import Problem
@@ -104,6 +106,9 @@ def specification(workspace: Workspace, contract: Contract) -> str:
         f"WHERE\n{workspace.store.url('incoming/' + example_path(contract))}\nDate each file by the day of its data.",
         "FORM\n" + "\n".join(f"- {rule}" for rule in rules),
         "COLUMNS\n" + "\n".join(columns),
+        "\n".join(["RULES", *(f"- {_asked(contract, rule)}." for rule in contract.rules)])
+        if contract.rules
+        else "",
         f"Questions go to {contract.owner}." if contract.owner else "",
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
@@ -112,7 +117,8 @@ def specification(workspace: Workspace, contract: Contract) -> str:
 def _faults_of(contract: Contract, verdict: Judged) -> list[str]:
     hidden = sensitive_names(contract, verdict.profile.columns if verdict.profile else ())
     errors = [problem for problem in masked_problems(verdict.problems, hidden) if problem.severity == "error"]
-    lines = []
+    lines = _broken_rules(contract, verdict)
+    errors = [problem for problem in errors if problem.code != RULE_FAILED]
     for problem in errors[:_PROBLEMS_A_FILE]:
         lines.append(f"- {_for_partner(contract, problem)}")
         masked = " (masked)" if problem.column in hidden else ""
@@ -121,6 +127,22 @@ def _faults_of(contract: Contract, verdict: Judged) -> list[str]:
     if len(errors) > _PROBLEMS_A_FILE:
         lines.append(f"- And {counted(len(errors) - _PROBLEMS_A_FILE, 'more problem')}.")
     return lines
+
+
+def _broken_rules(contract: Contract, verdict: Judged) -> list[str]:
+    """Also those that only warn or set rows aside, so that one correction settles everything."""
+    rules = {rule.name: rule for rule in contract.rules}
+    return [
+        f"- Our rule: {_asked(contract, rules[r.rule]) if r.rule in rules else r.rule}. {finding(r)}"
+        for r in verdict.rules
+        if r.outcome == "breached"
+    ]
+
+
+def _asked(contract: Contract, rule: Rule) -> str:
+    """A list or a range for a sensitive column is made of sensitive values, so only its name is told."""
+    is_private = rule.kind in ("allowed_values", "range") and contract.column(rule.columns[0]).sensitive
+    return rule.name if rule.kind == "sql" or is_private else demand(rule, contract.column_names, 40)
 
 
 def _for_partner(contract: Contract, problem: Problem) -> str:
@@ -142,6 +164,6 @@ def _for_partner(contract: Contract, problem: Problem) -> str:
             return f"The numbers in {name} can be read in two ways. Please write them like 1234.5."
         case "resend":
             return "We already have a file for this date, with other content."
-        case "date_order_changed" | "empty_delivery" | "snapshot_shrank":
+        case "date_order_changed" | "empty_delivery" | "nothing_left" | "snapshot_shrank":
             return problem.message.rpartition(". ")[0] + "."
     return problem.message

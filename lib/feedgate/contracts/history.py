@@ -44,6 +44,12 @@ def describe_edit(old: Contract | None, new: Contract) -> tuple[str, ...]:
     return (*lines, *rule_edits(old.rules, new.rules), *map(_sentence, _differences(old, new)))
 
 
+def rules_on_changed_columns(old: Contract, new: Contract) -> list[str]:
+    """The names of the rules that use a column which differs between the two."""
+    changed = [column.key for column in old.columns if column not in new.columns]
+    return [rule.name for rule in old.rules if any(map(rule.uses, changed))]
+
+
 def merge(base: Contract, mine: Contract, theirs: Contract) -> Contract:
     """My edits of `base`, made on top of theirs. Where we both changed a field, mine stands."""
     before, edited = ({column.key: column for column in c.columns} for c in (base, mine))

@@ -13,14 +13,17 @@ from functools import partial
 from pathlib import Path
 
 from feedgate.contracts.model import Contract
+from feedgate.contracts.rules.model import RuleResult
 from feedgate.intake import clean
 from feedgate.intake.arrivals import Task, why_waiting
 from feedgate.intake.destinations import destination_for
+from feedgate.intake.examining import Examiner
 from feedgate.intake.faults import faulted
+from feedgate.intake.setting_aside import without_set_aside
 from feedgate.intake.verdict import Candidate, Verdict, decide
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import Event, Judged
-from feedgate.ledger.records import Author, Move
+from feedgate.ledger.records import Author, Delivery, Move
 from feedgate.ledger.state import FeedState
 from feedgate.reading.profile import Profile
 from feedgate.reading.reader import Reading, size_refusal
@@ -41,6 +44,7 @@ class _InHand:
     error: Exception | None = None
     read_as: object = None  # What of a contract the reading below was made under.
     reading: Future[Reading] | None = None
+    examined: Path | None = None  # Every row read, as the rules last saw them.
     resources: ExitStack = field(default_factory=ExitStack)
 
     @contextmanager
@@ -69,6 +73,7 @@ class Batch:
     def __enter__(self) -> "Batch":
         self._scratch = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="feedgate-")))
         self._resources.callback(self._release)
+        self._examiner = self._resources.enter_context(Examiner(self._workspace))
         self._requests = self._resources.enter_context(ThreadPoolExecutor(REQUEST_THREADS))
         self._readers = self._resources.enter_context(ThreadPoolExecutor(_READ_THREADS))
         return self
@@ -127,6 +132,7 @@ class Batch:
     ) -> tuple[list[Event], dict[_InHand, Future[Path]]]:
         files = [file for file in self._files if file.task.is_open(state)]
         draft, events, writing = state.fork(), list[Event](), {}
+        self._examiner.unstored.clear()
         seen = {delivery.sha256 for delivery in state.live()}
         for position, file in enumerate(files):
             task = file.task
@@ -145,7 +151,8 @@ class Batch:
                 draft.apply(event, by, state.number + 1)
                 events.append(event)
             if verdict.judged.outcome == "passed":
-                writing[file] = self._readers.submit(self._write_clean, file, draft.contract)
+                writing[file] = self._readers.submit(self._write_clean, file, draft.contract, verdict.judged)
+                self._examiner.unstored[task.id] = writing[file].result
         return events, writing
 
     def _verdict(self, file: _InHand, draft: FeedState, stored: FeedState) -> Verdict | None:
@@ -160,7 +167,8 @@ class Batch:
         task = file.task
         try:
             candidate = Candidate(task.arrival, task.key, task.size, file.sha256)
-            return decide(draft, candidate, partial(self._profile, file, draft.contract), example)
+            read = partial(self._profile, file, draft.contract)
+            return decide(draft, candidate, read, example, partial(self._examine, file))
         except Exception as error:
             file.error = error
             return None
@@ -182,9 +190,19 @@ class Batch:
         with file.timed():
             return file.resources.enter_context(clean.read_under(self._workspace, contract, file.path))
 
-    def _write_clean(self, file: _InHand, contract: Contract) -> Path:
+    def _examine(
+        self, file: _InHand, contract: Contract, others: Sequence[Delivery]
+    ) -> tuple[RuleResult, ...]:
         with file.timed():
             reading = self._reading(file, None).result()
+            results, file.examined = self._examiner.examine(reading, contract, file.task.arrival, others)
+            return results
+
+    def _write_clean(self, file: _InHand, contract: Contract, judged: Judged) -> Path:
+        with file.timed():
+            reading = self._reading(file, None).result()
+            if judged.rules and file.examined:
+                return without_set_aside(reading, file.examined, judged.rules)
             return clean.write_clean(reading, contract, self._scratch / f"{file.task.id}.parquet")
 
     def _with_destinations(self, state: FeedState, events: list[Event]) -> list[Event]:

@@ -11,6 +11,7 @@ from feedgate.intake import clean
 from feedgate.intake.batch import REQUEST_THREADS
 from feedgate.intake.destinations import free_key
 from feedgate.intake.schemas import publish_schema
+from feedgate.intake.setting_aside import aside_of, without_set_aside
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import Done, Event, Relocated
 from feedgate.ledger.records import Author, Delivery, Move, OpenWork
@@ -95,10 +96,19 @@ def _clean_file_of(delivery: Delivery) -> int | None:
 
 def _settle_clean_file(workspace: Workspace, state: FeedState, delivery_id: str, ready: Path | None) -> None:
     delivery, key = state.deliveries[delivery_id], layout.clean_key(state.feed, delivery_id)
+    aside_key = layout.set_aside_key(state.feed, delivery_id)
+
+    def store(clean_file: Path) -> None:
+        if delivery.set_aside:
+            workspace.store.write(aside_key, aside_of(clean_file))
+        workspace.store.write(key, clean_file)
+
+    if not (delivery.is_live and delivery.set_aside) and _may_have_set_aside(state, delivery):
+        workspace.store.delete(aside_key)
     if not delivery.is_live:
         workspace.store.delete(key)
     elif ready:
-        workspace.store.write(key, ready)
+        store(ready)
     else:
         move = state.open.get(delivery.last.entry, OpenWork()).moves.get(delivery_id)
         places = (move.work_copy.key, delivery.key, move.source.key) if move else (delivery.key,)
@@ -108,7 +118,18 @@ def _settle_clean_file(workspace: Workspace, state: FeedState, delivery_id: str,
         with tempfile.TemporaryDirectory(prefix="feedgate-") as scratch:
             with clean.read_stored(workspace, contract, source) as reading:
                 written = clean.write_clean(reading, contract, Path(scratch, "clean.parquet"))
-            workspace.store.write(key, written)
+                if delivery.set_aside:
+                    results = workspace.ledger.verdict(state.feed, delivery).rules
+                    written = without_set_aside(reading, written, results)
+            store(written)
+
+
+def _may_have_set_aside(state: FeedState, delivery: Delivery) -> bool:
+    """Saves a request for a file that has passed only once, or under no such rule."""
+    if delivery.is_live and len(delivery.attempts) == 1:
+        return False
+    contracts = (state.version(a.contract_version).contract for a in delivery.attempts if a.contract_version)
+    return any(rule.action == "set_aside" for contract in contracts for rule in contract.rules)
 
 
 def _move(workspace: Workspace, state: FeedState, by: Author, delivery_id: str, move: Move) -> None:

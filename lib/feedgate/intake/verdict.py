@@ -1,12 +1,16 @@
 """Decides on one file, given its feed's state. The pipeline and the previews of a decision share it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from feedgate.contracts.checking import AMBIGUITIES, HELD_BY_POLICY, SCHEMA_BREAKS, SCHEMA_QUESTIONS, check
 from feedgate.contracts.evolving import Timing
+from feedgate.contracts.model import Contract
+from feedgate.contracts.rules import positions
+from feedgate.contracts.rules.model import RULE_FAILED, RuleResult
 from feedgate.core.problems import Problem
 from feedgate.core.words import counted
+from feedgate.intake.rule_problems import holding, rule_problems
 from feedgate.ledger.events import ContractChanged, Event, Judged
 from feedgate.ledger.records import Arrival, Cause, Delivery
 from feedgate.ledger.state import FeedState
@@ -14,7 +18,11 @@ from feedgate.reading.profile import Profile
 from feedgate.store.layout import path_of
 
 # Failures that say nothing is wrong with the file's form, so a steward may let it through.
-WAIVABLE = ("empty_delivery", "snapshot_shrank")
+WAIVABLE = ("empty_delivery", "snapshot_shrank", "nothing_left", RULE_FAILED)
+
+
+# Runs the rules of the contract as the file would leave it. The deliveries are those that it would stand beside.
+Examine = Callable[[Contract, Sequence[Delivery]], tuple[RuleResult, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +51,16 @@ def timing_of(state: FeedState, arrival: Arrival) -> Timing:
 
 
 def decide(
-    state: FeedState, file: Candidate, read: Callable[[], Profile], example: Callable[[], Profile | None]
+    state: FeedState,
+    file: Candidate,
+    read: Callable[[], Profile],
+    example: Callable[[], Profile | None],
+    examine: Examine,
 ) -> Verdict:
-    """`read` is not called for a duplicate. `example` gives the profile of the latest file that passed."""
+    """`read` is not called for a duplicate. `example` gives the profile of the latest file that passed.
+
+    `examine` is called only where there are rules, and nothing else holds the file.
+    """
     arrival, contract = file.arrival, state.contract
     before = state.deliveries.get(arrival.id)
     # A passed file that is read again keeps its place among the others.
@@ -63,17 +78,30 @@ def decide(
     if before and before.sha256 not in (None, file.sha256):
         problems.append(Problem("changed_in_place", "notice", "The file was edited after its last attempt."))
     if not profile.errors and contract.policy.files_are == "snapshots":
-        problems += _shrinkage(arrival, profile, others)
-    if before:
-        problems = [replace(p, severity="warning") if p.code in before.waived else p for p in problems]
+        problems += _shrinkage(arrival, profile.row_count, others)
+    waived, aside = before.waived if before else (), 0
+    problems = _after_waivers(problems, waived)
+    if contract.rules and not _cause_of(problems):
+        leaving = {arrival.id, *(rival.id for rival in rivals if answer != "add")}
+        results = examine(checked.contract, [other for other in state.live() if other.id not in leaving])
+        judged, aside = judged.but(rules=results), len(positions.set_aside(results))
+        problems += rule_problems(results, waived)
+        if aside and not any(problem.code == "snapshot_shrank" for problem in problems):
+            problems += _after_waivers(
+                _too_few_left(contract, arrival, profile.row_count - aside, others), waived
+            )
     if rivals and answer is None and not _cause_of(problems):
         problems.append(_resend(rivals))
     judged = judged.but(profile=profile, problems=tuple(problems), cause=_cause_of(problems))
+    if judged.cause and judged.cause.code == RULE_FAILED:
+        return Verdict(judged.but(cause=judged.cause.but(columns=holding(judged.rules, waived))))
     if judged.cause:
         return Verdict(judged)
 
     replaces = tuple(rival.id for rival in rivals) if answer == "replace" else ()
-    judged = judged.but(outcome="passed", replaces=replaces, corrects=_corrected(state, arrival))
+    judged = judged.but(
+        outcome="passed", replaces=replaces, corrects=_corrected(state, arrival), set_aside=aside
+    )
     if checked.contract == contract:
         return Verdict(judged)
     grown = checked.contract.but(version=contract.version + 1)
@@ -115,11 +143,30 @@ def _corrected(state: FeedState, arrival: Arrival) -> tuple[str, ...]:
     )
 
 
-def _shrinkage(arrival: Arrival, profile: Profile, others: Sequence[Delivery]) -> Iterator[Problem]:
-    previous = _previous(arrival, others)
-    if previous and 0 < profile.row_count < previous.row_count / 2:
+def _after_waivers(problems: Iterable[Problem], waived: Sequence[str]) -> list[Problem]:
+    return [replace(p, severity="warning") if p.code in waived else p for p in problems]
+
+
+def _too_few_left(
+    contract: Contract, arrival: Arrival, rows: int, others: Sequence[Delivery]
+) -> Iterator[Problem]:
+    """Setting rows aside must not do what an empty or a shrunken file may not."""
+    if not rows and contract.policy.on_empty_file == "hold":
         message = (
-            f"This snapshot has {counted(profile.row_count, 'row')}, under half of the {previous.row_count:,} "
+            "The rules would set every row aside. Ask for a corrected file, or let it through with no rows."
+        )
+        yield Problem("nothing_left", "error", message)
+    elif contract.policy.files_are == "snapshots":
+        yield from _shrinkage(arrival, rows, others, "good row")
+
+
+def _shrinkage(
+    arrival: Arrival, rows: int, others: Sequence[Delivery], noun: str = "row"
+) -> Iterator[Problem]:
+    previous = _previous(arrival, others)
+    if previous and 0 < rows < previous.passed_rows / 2:
+        message = (
+            f"This snapshot has {counted(rows, noun)}, under half of the {previous.passed_rows:,} "
             "in the last one, so part of it may be missing. Ask for it again, or let it through."
         )
         yield Problem("snapshot_shrank", "error", message)

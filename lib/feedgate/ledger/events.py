@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from feedgate.contracts.model import Contract
+from feedgate.contracts.rules.model import RuleResult
 from feedgate.core.problems import Problem
 from feedgate.core.record import Record
 from feedgate.ledger.records import Arrival, Author, Cause, DecisionKind, Message, Move, Outcome
@@ -31,6 +32,8 @@ class Judged(Record):
     replaces: tuple[str, ...] = ()
     corrects: tuple[str, ...] = ()
     move: Move | None = None
+    rules: tuple[RuleResult, ...] = ()  # None ran on a file that had failed before it came to them.
+    set_aside: int = 0  # Rows of a passed file that are kept out of clean/.
 
 
 class ContractChanged(Record):

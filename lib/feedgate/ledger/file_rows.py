@@ -19,7 +19,7 @@ TABLE = """
     id VARCHAR, feed VARCHAR, key VARCHAR, place VARCHAR, status VARCHAR, size BIGINT, arrived_at DOUBLE,
     data_date DATE, attempts INTEGER, judged_at DOUBLE, passed_at DOUBLE, row_count BIGINT, cause VARCHAR,
     cause_columns VARCHAR, message VARCHAR, standing_since DOUBLE, archived BOOLEAN, gone BOOLEAN,
-    period VARCHAR, first_cause VARCHAR, released_at DOUBLE, is_unusual BOOLEAN
+    period VARCHAR, first_cause VARCHAR, released_at DOUBLE, is_unusual BOOLEAN, set_aside BIGINT
 """
 
 
@@ -46,6 +46,7 @@ class FileRow(NamedTuple):
     first_cause: str | None = None  # Set if its first verdict was a failure.
     released_at: float | None = None  # When that failure ended: it passed, or was corrected or dismissed.
     is_unusual: bool = False
+    set_aside: int = 0
 
     @property
     def columns_of_cause(self) -> tuple[str, ...]:
@@ -80,6 +81,7 @@ def row_of_delivery(feed: str, delivery: Delivery) -> FileRow:
         first_cause=first.code if first else None,
         released_at=_seconds(_released_at(delivery)) if first else None,
         is_unusual=any(problem.code == UNUSUAL for problem in delivery.problems),
+        set_aside=delivery.set_aside,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from feedgate.contracts.model import Contract
+from feedgate.contracts.rules.model import Tally
 from feedgate.core.problems import Problem
 from feedgate.core.record import Record
 from feedgate.store.layout import Place, place_of
@@ -89,10 +90,16 @@ class Delivery(Record):
     successor: str | None = None  # The delivery that corrected or replaced it, or the feed that took it.
     answer: Literal["replace", "add"] | None = None
     waived: tuple[str, ...] = ()  # Codes that a steward let it through in spite of.
+    set_aside: int = 0  # Of `row_count`, which counts every row read.
+    rules: tuple[Tally, ...] | None = None  # Only those that did not simply pass. None if no rule ran.
 
     @property
     def id(self) -> str:
         return self.arrival.id
+
+    @property
+    def passed_rows(self) -> int:
+        return self.row_count - self.set_aside
 
     @property
     def last(self) -> Attempt:

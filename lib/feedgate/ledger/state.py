@@ -7,6 +7,7 @@ from typing import Self, assert_never
 from pydantic import BaseModel, ConfigDict
 
 from feedgate.contracts.model import Contract
+from feedgate.contracts.rules.model import RULE_FAILED, waiver_of
 from feedgate.core.errors import NotFoundError
 from feedgate.ledger import events
 from feedgate.ledger.records import (
@@ -142,6 +143,8 @@ class FeedState(BaseModel):
             attempts=(*before.attempts, attempt) if before else (attempt,),
             problems=tuple(replace(problem, values=()) for problem in gravest[:_KEPT_PROBLEMS]),
             duplicate_of=event.duplicate_of,
+            set_aside=event.set_aside,
+            rules=tuple(r.tally for r in event.rules if r.outcome != "passed") if event.rules else None,
         )
         if before:
             delivery = delivery.but(answer=before.answer, waived=before.waived)
@@ -175,12 +178,18 @@ class FeedState(BaseModel):
             elif kind in ("replace", "add"):
                 self._change(delivery_id, answer=kind)
             elif kind == "waived":
-                self._change(delivery_id, waived=(*self.deliveries[delivery_id].waived, event.detail))
+                self._waive(self.deliveries[delivery_id], event.detail)
             elif kind == "retried":
                 self.faults.pop(delivery_id, None)
                 self.deaths.pop(delivery_id, None)
         if kind in ("withdrawn", "restored", "reassigned"):
             self.open[entry] = self._reopened(entry, event.ids)
+
+    def _waive(self, delivery: Delivery, code: str) -> None:
+        """Of rules, only those that hold the file now: another may yet."""
+        cause = delivery.last.cause
+        waivers = map(waiver_of, cause.columns) if cause and code == RULE_FAILED else (code,)
+        self._change(delivery.id, waived=(*delivery.waived, *waivers))
 
     def _reopened(self, entry: int, ids: tuple[str, ...]) -> OpenWork:
         work = self.open.get(entry, OpenWork())

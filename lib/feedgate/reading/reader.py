@@ -8,11 +8,13 @@ from pathlib import Path
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.problems import Problem
 from feedgate.reading import output
+from feedgate.reading.arrays import Integers
 from feedgate.reading.codes import Refusal, problem, readable_size
 from feedgate.reading.limits import Limits
 from feedgate.reading.options import ExpectedColumn, OutputColumn, ReadOptions
 from feedgate.reading.profile import Profile
 from feedgate.reading.profiler import ColumnPlan, Progress, profile_table
+from feedgate.reading.row_lines import lines_of_rows
 from feedgate.reading.source import file_lines
 from feedgate.reading.table import Table
 
@@ -33,6 +35,10 @@ class Reading:
     def rows(self, limit: int) -> list[list[str | None]]:
         """The first rows, as plain text. Broken rows are left out, and undecided values are as written."""
         return output.plain_rows(self._table, self._plans, limit) if self._table else []
+
+    def lines(self, rows: Integers) -> Integers:
+        """The file's own line for each of these rows, which count from 0 and ascend."""
+        return lines_of_rows(self._table, rows) if self._table else rows[:0]
 
     def write_parquet(self, destination: Path, columns: Sequence[OutputColumn]) -> None:
         """Writes every row, in order. Raises, and leaves no file, where a type would change a value."""

@@ -19,6 +19,8 @@ RUN_FAILURES = PRIVATE + "run_failures/"
 REPLACED_SCHEMAS = PRIVATE + "replaced_schemas/"
 OUTBOX = PRIVATE + "outbox/"
 JOURNAL = PRIVATE + "journal/"
+BREAKERS = PRIVATE + "breakers/"
+OVERRIDES = PRIVATE + "overrides/"
 SCHEMAS = "schemas/"
 
 
@@ -47,6 +49,10 @@ def clean_folder(feed: str) -> str:
 
 def clean_key(feed: str, delivery_id: str) -> str:
     return f"{clean_folder(feed)}{delivery_id}.parquet"
+
+
+def set_aside_key(feed: str, delivery_id: str) -> str:
+    return f"set_aside/{feed}/{delivery_id}.parquet"
 
 
 def schema_keys(feed: str) -> tuple[str, str]:

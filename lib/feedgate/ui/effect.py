@@ -15,9 +15,20 @@ from feedgate.ui.text import plain
 def show_effect(effect: Effect) -> None:
     lines = []
     if released := effect.released:
-        rows = sum(f.delivery.row_count for f in released if f.verdict and f.verdict.outcome == "passed")
+        rows = sum(
+            f.delivery.row_count - f.verdict.set_aside
+            for f in released
+            if f.verdict and f.verdict.outcome == "passed"
+        )
         lines.append(
             f"{states.icon('passed')} **{counted(len(released), 'file')} would pass**, with {counted(rows, 'row')}"
+        )
+    if aside := sum(file.verdict.set_aside for file in effect.files if file.verdict):
+        lines.append(f"{states.icon('set_aside')} **{counted(aside, 'row')} would be set aside** by rules")
+    if undecided := effect.undecided:
+        lines.append(
+            f"{states.icon('unchecked')} **{counted(len(undecided), 'file')} "
+            "would pass unless a rule fails**: not checked yet"
         )
     for why, count in Counter(map(_why, effect.still_failing)).most_common(4):
         lines.append(f"{states.icon('failed')} **{counted(count, 'file')} would stay failed**: {plain(why)}")
@@ -36,12 +47,19 @@ def show_effect(effect: Effect) -> None:
         )
     if unread := [file for file in effect.read_again if not file.verdict]:
         lines.append(
-            f"{states.icon('fault')} **{counted(len(unread), 'passed file')} cannot be read**, and would stay as it is"
+            f"{states.icon('fault')} **{counted(len(unread), 'passed file')} cannot be judged**, and would not change"
         )
     st.markdown("  \n".join(lines) or "No file that has arrived is affected.")
+    if undecided and st.button("Run the rules on them", icon=":material/rule:"):
+        with st.spinner("Running the rules", show_time=True):
+            effect.in_full()  # Its results are remembered.
+        st.rerun()
     if effect.files:
         with st.expander("Each file", type="compact"):
-            outcomes = [file.verdict.outcome if file.verdict else "skipped" for file in effect.files]
+            outcomes = [
+                "unchecked" if file.awaits_rules else file.verdict.outcome if file.verdict else "skipped"
+                for file in effect.files
+            ]
             columns = {
                 "File": [path_of(file.delivery.key) for file in effect.files],
                 "Would be": [states.state_cell(outcome) for outcome in outcomes],

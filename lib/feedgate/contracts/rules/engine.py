@@ -32,7 +32,8 @@ class Surroundings:
 
     as_of: datetime = field(default_factory=lambda: datetime.now(UTC))  # Ages are counted up to here.
     timezone: str = "UTC"  # Of dates, and of times that have no offset.
-    earlier: Callable[[], Sequence[Path]] = tuple  # The Parquet files of the other deliveries.
+    earlier: Callable[[], Sequence[Path]] = tuple  # The Parquet files of older deliveries.
+    later: Callable[[], Sequence[Path]] = tuple  # And of newer ones, which count only for uniqueness.
     rows_of_feed: Callable[[str], Sequence[Path]] = lambda _: ()
     optional: Collection[str] = ()  # Columns that count as empty where a file lacks them.
     is_snapshot: bool = False  # Each delivery repeats the last, so nothing is unique across them.
@@ -166,7 +167,12 @@ class _Run:
             f"SELECT ours.{ROW} FROM ({self._data}) ours JOIN ({firsts}) theirs "
             f"ON {conditions.same_values(ours, ours)} WHERE ours.{ROW} > theirs.{ROW}"
         )
-        if rule.across_deliveries and not self._around.is_snapshot and (paths := self._around.earlier()):
+        around = self._around
+        if (
+            rule.across_deliveries
+            and not around.is_snapshot
+            and (paths := [*around.earlier(), *around.later()])
+        ):
             query += f" UNION {self._joined(ours, 'SEMI', paths, rule.columns, rule.columns)}"
         return self._rows_of(query)
 

@@ -68,7 +68,9 @@ def to_standard(contract: Contract, standard: Standard) -> Tree:
         custom_columns.append(
             ({} if "key" in fields else {"key": column["key"]}) | _difference(column, guess)
         )
-    custom = ({} if "feed" in whole.standard else {"feed": contract.feed}) | _difference(actual, assumed)
+    custom: Tree = ({} if "feed" in whole.standard else {"feed": contract.feed}) | _difference(
+        actual, assumed
+    )
     if contract.rules:
         custom["rules"] = [rule.model_dump(mode="json", exclude_defaults=True) for rule in contract.rules]
     document = standard.write(contract)

@@ -8,7 +8,7 @@ import streamlit as st
 from feedgate.actions import accepting, effects
 from feedgate.actions.accepting import Proposal
 from feedgate.actions.overview import Group
-from feedgate.contracts.history import describe_edit
+from feedgate.contracts.history import describe_edit, rules_on_changed_columns
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.words import counted, listed
 from feedgate.store.layout import path_of
@@ -77,13 +77,15 @@ def _show_decision(desk: Desk, group: Group, proposal: Proposal) -> None:
         edits = describe_edit(current, proposal.contract) if proposal.contract != current else ()
         effect = effects.effect_of_contract(*desk, proposal.contract, proposal.delivery.id)
         show_effect(effect)
-        count = len(effect.released)
+        count = 0 if effect.undecided else len(effect.released)
         if edits:
             st.markdown(
                 f"**Version {current.version + 1} of the contract**  \n:gray[{plain(listed(edits, 6))}]"
             )
         else:
             st.caption("The contract already covers this change. The files only need reprocessing.")
+        if using := rules_on_changed_columns(current, proposal.contract):
+            st.markdown(f"**Rules that use the changed columns**  \n:gray[{plain(listed(using, 6))}]")
         if proposal.renames:
             st.caption(
                 "Clean files keep their column names, so nothing that reads them breaks. Both names will pass."
