@@ -1,4 +1,4 @@
-# `make run` and `make test` install what they need: packages into .venv, SeaweedFS into .tools, Chromium by apt.
+# `make run` and `make test` install what they need: packages into .venv, programs into .tools, Chromium by apt.
 
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)

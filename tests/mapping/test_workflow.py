@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ import yaml
 
 from feedgate.mapping.dispatch_input import dispatch_inputs
 from tests.mapping.support import BIN, dbt, document, warehouse, write_clean
+from tests.support.programs import MissingProgramError, find_workflow_linters
 
 ROOT = Path(__file__).parents[2]
 WORKFLOW_FILE = ROOT / "deploy/github/schema-mapping.yml"
@@ -149,7 +149,8 @@ def test_inputs_reach_scripts_only_through_the_environment():
 
 
 def test_the_workflow_passes_actionlint():
-    path = os.pathsep.join([str(ROOT / ".tools/actionlint/bin"), os.environ["PATH"]])
-    if not (program := shutil.which("actionlint", path=path)):
-        pytest.skip("actionlint is not installed. Install micromamba or conda and run `make tools`.")
-    subprocess.run([program, WORKFLOW_FILE], env=os.environ | {"PATH": path}, check=True)
+    try:
+        actionlint, shellcheck = find_workflow_linters()
+    except MissingProgramError as error:
+        pytest.skip(str(error))
+    subprocess.run([actionlint, "-shellcheck", shellcheck, WORKFLOW_FILE], check=True)

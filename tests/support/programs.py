@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SEAWEEDFS_PREFIX = ROOT / ".tools" / "seaweedfs"
+ACTIONLINT_PREFIX = ROOT / ".tools" / "actionlint"
 _MAC_BROWSERS = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
@@ -26,6 +27,15 @@ def find_chromium():
 def find_seaweedfs():
     names = (SEAWEEDFS_PREFIX / "bin" / "weed", "weed")
     return _find("SeaweedFS", "WEED", names, "Install micromamba or conda and run `make tools`")
+
+
+def find_workflow_linters():
+    """actionlint, and the shellcheck without which it passes over a workflow's scripts."""
+    remedy = "Install micromamba or conda and run `make tools`"
+    return [
+        _find(name, name.upper(), (ACTIONLINT_PREFIX / "bin" / name, name), remedy)
+        for name in ("actionlint", "shellcheck")
+    ]
 
 
 def _find(program, variable, names, remedy):
@@ -50,9 +60,17 @@ def _install_chromium():
 
 
 def _install_seaweedfs():
+    _install_from_conda_forge(SEAWEEDFS_PREFIX, "seaweedfs>=4.18")
+
+
+def _install_workflow_linters():
+    _install_from_conda_forge(ACTIONLINT_PREFIX, "actionlint", "shellcheck")
+
+
+def _install_from_conda_forge(prefix, *packages):
     if conda := next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None):
-        where = ["--prefix", SEAWEEDFS_PREFIX, "--override-channels", "--channel", "conda-forge"]
-        subprocess.run([conda, "create", "--quiet", "--yes", *where, "seaweedfs>=4.18"], check=False)
+        where = ["--prefix", prefix, "--override-channels", "--channel", "conda-forge"]
+        subprocess.run([conda, "create", "--quiet", "--yes", *where, *packages], check=False)
 
 
 def _ensure(find, install):
@@ -64,7 +82,11 @@ def _ensure(find, install):
 
 
 def main():
-    for find, install in ((find_chromium, _install_chromium), (find_seaweedfs, _install_seaweedfs)):
+    for find, install in (
+        (find_chromium, _install_chromium),
+        (find_seaweedfs, _install_seaweedfs),
+        (find_workflow_linters, _install_workflow_linters),
+    ):
         try:
             _ensure(find, install)
         except MissingProgramError as error:
