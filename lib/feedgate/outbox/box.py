@@ -3,19 +3,20 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from urllib.parse import quote
+from typing import Literal
+from urllib.parse import quote, unquote
 
 from feedgate.core.errors import FeedgateError, NotFoundError
 from feedgate.ledger.records import Message
 from feedgate.outbox.envelope import Envelope
 from feedgate.store import layout
 from feedgate.store.lease import leased
-from feedgate.store.protocol import Store
+from feedgate.store.protocol import ObjectInfo, Store
 
 # Gets its due envelopes, oldest first, and yields each as it should now be stored. It may send several as one.
 Channel = Callable[[Sequence[Envelope]], Iterable[Envelope]]
 
-_REQUEST_THREADS = 16
+REQUEST_THREADS = 16
 
 
 class Outbox:
@@ -44,8 +45,16 @@ class Outbox:
 
     def closed(self, channel: str, most: int) -> list[Envelope]:
         """The last that were closed, oldest first."""
-        items = sorted(self._store.list(_key("closed", channel, "")), key=lambda item: item.modified)
-        return self._read_all(item.key for item in items[-most:] if item.key.endswith(".json"))
+        reopened = self.listing("open", channel)
+        items = [item for id_, item in self.listing("closed", channel).items() if id_ not in reopened]
+        newest = sorted(items, key=lambda item: item.modified, reverse=True)[:most]
+        return self._read_all(item.key for item in newest)
+
+    def listing(self, folder: Literal["open", "closed"], channel: str) -> dict[str, ObjectInfo]:
+        """By message id, with nothing read. A reopened message is in both folders."""
+        prefix = _key(folder, channel, "")
+        items = (item for item in self._store.list(prefix) if item.key.endswith(".json"))
+        return {unquote(item.key[len(prefix) : -len(".json")]): item for item in items}
 
     def change(self, channel: str, message_id: str, change: Callable[[Envelope], Envelope]) -> Envelope:
         """Applies `change` to the envelope as it stands, whatever others do meanwhile. It can reopen one."""
@@ -68,15 +77,19 @@ class Outbox:
         """Gives how many were tried. A channel that raises has its unanswered envelopes tried again later."""
         with leased(self._store, f"outbox-{name}", patience=0) as is_ours:
             due = [envelope for envelope in self.open(name) if envelope.is_due(now)] if is_ours else []
-            with ThreadPoolExecutor(_REQUEST_THREADS) as pool:
+            with ThreadPoolExecutor(REQUEST_THREADS) as pool:
                 counted = pool.map(lambda envelope: self._count_try(envelope, now), due)
                 unanswered = {envelope.message.id: envelope for envelope in counted if envelope.is_due(now)}
             try:
                 for answered in channel([*unanswered.values()]) if unanswered else ():
                     self._save(unanswered.pop(answered.message.id, answered), answered)
-            except FeedgateError as error:
+            except Exception as error:
+                is_fit_to_show = isinstance(error, FeedgateError)  # A library's message may hold a secret.
+                said = str(error) if is_fit_to_show else f"A fault in Feedgate ({type(error).__name__})."
                 for envelope in unanswered.values():
-                    self._save(envelope, envelope.failed(str(error), now))
+                    self._save(envelope, envelope.failed(said, now))
+                if not is_fit_to_show:
+                    raise
         return len(due)
 
     def _count_try(self, envelope: Envelope, now: datetime) -> Envelope:
@@ -86,8 +99,8 @@ class Outbox:
         return self.change(message.channel, message.id, lambda e: e.but(tries=e.tries + e.is_due(now)))
 
     def _save(self, before: Envelope, after: Envelope) -> None:
-        """A person's cancellation during the try stands, unless the message did go out."""
-        went_out = after.state in ("sent", "following")
+        """What a person did during the try stands, unless this very try made the message go out."""
+        went_out = before.state == "waiting" and after.state in ("sent", "following")
         self.change(
             after.message.channel, after.message.id, lambda now: after if went_out or now == before else now
         )
@@ -100,7 +113,7 @@ class Outbox:
         return Envelope.model_validate_json(blob.data) if blob else None
 
     def _read_all(self, keys: Iterable[str]) -> list[Envelope]:
-        with ThreadPoolExecutor(_REQUEST_THREADS) as pool:
+        with ThreadPoolExecutor(REQUEST_THREADS) as pool:
             return sorted(
                 filter(None, pool.map(self._read, keys)), key=lambda e: (e.message.at, e.message.id)
             )
