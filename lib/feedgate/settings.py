@@ -15,6 +15,7 @@ from feedgate.core.errors import SettingsError
 from feedgate.core.record import Record, explain
 
 CONFIG_VARIABLE = "FEEDGATE_CONFIG"
+REPO_NAME = re.compile(r"[\w-]+/(?!\.+$)[\w.-]+", re.ASCII)
 
 
 class S3Settings(Record):
@@ -37,6 +38,28 @@ class AirflowSettings(Record):
         if url and not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url):
             raise ValueError("write it as https://host:port, with no user name or password in it")
         return url
+
+
+class GitHubSettings(Record):
+    repo: str | None = None
+    token: SecretStr | None = None
+    workflow: str = Field(default="schema-mapping.yml", min_length=1)
+    ref: str = Field(default="main", min_length=1)
+    api_url: str = "https://api.github.com"
+
+    @field_validator("repo")
+    @classmethod
+    def _owner_and_name(cls, repo: str | None) -> str | None:
+        if repo and not REPO_NAME.fullmatch(repo):
+            raise ValueError("write it as owner/name")
+        return repo or None
+
+    @field_validator("api_url")
+    @classmethod
+    def _safe_for_a_token(cls, url: str) -> str:
+        if not re.fullmatch(r"(https://[^\s/@?#]+|http://(127\.0\.0\.1|localhost)(:\d+)?)(/[^\s?#]*)?", url):
+            raise ValueError("write it as https://host/api/v3, with no user name or password in it")
+        return url.rstrip("/")
 
 
 class LimitSettings(Record):
@@ -65,6 +88,7 @@ class Settings(BaseSettings):
     timezone: ZoneInfo = ZoneInfo("UTC")
     s3: S3Settings = S3Settings()
     airflow: AirflowSettings = AirflowSettings()
+    github: GitHubSettings = GitHubSettings()
     limits: LimitSettings = LimitSettings()
     rules: RuleSettings = RuleSettings()
 
