@@ -3,10 +3,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from feedgate.actions import messages
+from feedgate.core.actor import SYSTEM
 from feedgate.core.errors import ServiceUnavailableError
 from feedgate.ledger.events import Judged
 from feedgate.ledger.records import Message
 from feedgate.outbox.box import Outbox
+from feedgate.outbox.view import ChannelView
 
 NOW = datetime(2026, 1, 15, tzinfo=UTC)
 MESSAGE = Message(id="late/crm.orders", channel="test", at=NOW, payload={"files": 1})
@@ -50,6 +52,37 @@ def test_a_cancellation_during_a_failed_try_stands(outbox):
 
     outbox.send_due("test", cancel_then_refuse, NOW)
     assert outbox.get("test", MESSAGE.id).state == "cancelled"
+
+
+def test_a_persons_change_stands_while_a_sent_message_is_followed(outbox):
+    def cancel_then_look(due):
+        outbox.change("test", MESSAGE.id, lambda envelope: envelope.but(state="cancelled"))
+        return due
+
+    outbox.change("test", MESSAGE.id, lambda envelope: envelope.but(state="following"))
+    outbox.send_due("test", cancel_then_look, NOW)
+    assert outbox.get("test", MESSAGE.id).state == "cancelled"
+
+
+def test_a_reopened_message_is_listed_once_and_a_view_reads_only_what_changed(desk, outbox, monkeypatch):
+    view = ChannelView(outbox, "test")
+    outbox.send_due("test", deliver, NOW)
+    assert [envelope.state for envelope in view.all()] == ["sent"]
+    outbox.change("test", MESSAGE.id, lambda envelope: envelope.but(state="waiting"))
+    assert (outbox.closed("test", 10), [envelope.state for envelope in view.all()]) == ([], ["waiting"])
+    monkeypatch.delattr(type(desk.store), "read")
+    assert view.all() == view.open() != []
+
+
+def test_a_broken_channel_backs_off_and_stops_no_other(desk, outbox, monkeypatch):
+    outbox.post(MESSAGE.but(channel="broken"))
+    channels = {"broken": lambda *_: int("a secret"), "test": lambda _, due: deliver(due)}
+    monkeypatch.setattr(messages, "CHANNELS", channels)
+    with pytest.raises(ValueError, match="a secret"):
+        messages.send_outbox(desk.workspace, SYSTEM)
+    [broken] = outbox.open("broken")
+    assert (broken.error, broken.due_at is None) == ("A fault in Feedgate (ValueError).", False)
+    assert outbox.get("test", MESSAGE.id).state == "sent"
 
 
 def test_what_a_verdict_owes_is_in_its_entry_and_then_in_the_outbox(desk, monkeypatch):

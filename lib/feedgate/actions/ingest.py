@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from feedgate.actions.dispatch.channel import send_now
 from feedgate.actions.report import OnResult, Report, run_feeds
 from feedgate.actions.tick import tick
 from feedgate.core.actor import Actor, Role
@@ -77,14 +78,16 @@ def ingest(
                 patience,
             )
 
-    return run_feeds(sorted(chosen, key=lambda feed: _total_size(files.get(feed, []))), work, on_result)
+    report = run_feeds(sorted(chosen, key=lambda feed: _total_size(files.get(feed, []))), work, on_result)
+    send_now(workspace)
+    return report
 
 
 def watch(
     workspace: Workspace, actor: Actor, stop: threading.Event, on_result: OnResult | None = None
 ) -> None:
     """What the DAGs do, in this process, until `stop` is set. An outage is logged and waited out."""
-    rounds: dict[Future[Report], set[str]] = {}  # Each with the feeds that it has not reached yet.
+    rounds: dict[Future[Report | None], set[str]] = {}  # Each with the feeds that it has not reached yet.
 
     def start(feeds: set[str]) -> None:
         def report(result: Result) -> None:
@@ -105,7 +108,7 @@ def watch(
                     start(feeds)
                 if time.monotonic() >= next_tick:
                     next_tick = time.monotonic() + _TICK_SECONDS
-                    tick(workspace, actor)
+                    rounds[pool.submit(tick, workspace, actor)] = set()  # A slow service must delay no file.
                 pause = _POLL_SECONDS
             except Exception as error:
                 logger.warning("%s", describe(error))

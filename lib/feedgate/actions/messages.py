@@ -1,8 +1,11 @@
 """Which messages a commit owes, and which channel sends each. Channels load their clients when called."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from feedgate.actions.dispatch.channel import send_dispatches
+from feedgate.actions.dispatch.owing import dispatches_owed
 from feedgate.core.actor import Actor, Role
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import Entry
@@ -13,9 +16,13 @@ from feedgate.outbox.envelope import Envelope
 from feedgate.settings import Settings
 
 # Each is given the feed before an entry, the entry, and the feed after it.
-SOURCES: list[Callable[[Settings, FeedState, Entry, FeedState], Iterable[Message]]] = []
+SOURCES: list[Callable[[Settings, FeedState, Entry, FeedState], Iterable[Message]]] = [
+    dispatches_owed,
+]
 
-CHANNELS: dict[str, Callable[[Workspace, Sequence[Envelope]], Iterable[Envelope]]] = {}
+CHANNELS: dict[str, Callable[[Workspace, Sequence[Envelope]], Iterable[Envelope]]] = {
+    "github": send_dispatches,
+}
 
 
 def messages_owed(settings: Settings, before: FeedState, entry: Entry, after: FeedState) -> Iterator[Message]:
@@ -26,5 +33,11 @@ def messages_owed(settings: Settings, before: FeedState, entry: Entry, after: Fe
 def send_outbox(workspace: Workspace, actor: Actor) -> None:
     actor.require(Role.STEWARD, "send waiting messages")
     outbox = Outbox(workspace.store)
-    for name in sorted(outbox.open_channels() & CHANNELS.keys()):
-        outbox.send_due(name, partial(CHANNELS[name], workspace), workspace.now())
+    names = outbox.open_channels() & CHANNELS.keys()
+    with ThreadPoolExecutor() as pool:  # One channel's fault or time-out holds up no other.
+        sending = [
+            pool.submit(outbox.send_due, name, partial(CHANNELS[name], workspace), workspace.now())
+            for name in names
+        ]
+    for channel in sending:
+        channel.result()

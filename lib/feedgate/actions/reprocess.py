@@ -7,6 +7,7 @@ from datetime import datetime
 
 from pydantic import field_validator
 
+from feedgate.actions.dispatch.channel import send_now
 from feedgate.actions.report import OnResult, Report, run_feeds
 from feedgate.core.actor import Actor, Role
 from feedgate.core.feed_names import check_feed_name
@@ -83,7 +84,9 @@ def reprocess(
         for target in wanted.values():
             yield result_of(workspace.ledger.known_state(feed), target, None) or skipped(workspace, target)
 
-    return run_feeds(by_feed, work, on_result)
+    report = run_feeds(by_feed, work, on_result)
+    send_now(workspace)
+    return report
 
 
 def _planner(workspace: Workspace, targets: Sequence[Target]) -> Callable[[FeedState], list[Task]]:

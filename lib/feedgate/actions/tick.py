@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from feedgate.actions.dispatch.sender import note_sender
 from feedgate.actions.messages import send_outbox
 from feedgate.actions.report import run_feeds
 from feedgate.core.actor import Actor, Role
@@ -34,5 +35,6 @@ def _finish_interrupted_work(workspace: Workspace, actor: Actor) -> None:
 
 _CHORES: tuple[Callable[[Workspace, Actor], object], ...] = (
     _finish_interrupted_work,
+    note_sender,
     send_outbox,  # Last, so that it takes what the others have just posted.
 )

@@ -137,6 +137,10 @@ def import_(
         print(f"{contract.feed} {'is now' if saved and edits else 'stays'} at version {version}.")
     if saved and saved.to_reprocess:
         run_reprocessing(workspace, saved.to_reprocess, as_json, deciding="")
+    elif saved:
+        from feedgate.actions.dispatch.channel import send_now
+
+        send_now(workspace)
 
 
 def _sureness(row: dict[str, object]) -> str:

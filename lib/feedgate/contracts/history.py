@@ -122,6 +122,8 @@ def _in_words(value: Any, field: str = "") -> str:
         return "yes" if value else "no"
     if not value:
         return "0" if value == 0 else "none"
+    if field == "dispatch":
+        return str(value).replace("_", " ")
     if field in ("date_order", "decimal_mark"):
         return ORDER_WORDS[value] if field == "date_order" else MARK_WORDS[value]
     return listed(value, 8) if isinstance(value, tuple) else str(value)

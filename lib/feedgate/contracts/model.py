@@ -43,6 +43,7 @@ class Policy(Record):
     files_are: Literal["increments", "snapshots"] = "increments"
     wait_behind_failed: bool = False
     paused: bool = False
+    dispatch: Literal["on_change", "every_file", "never"] = "on_change"
 
 
 class Contract(Record):

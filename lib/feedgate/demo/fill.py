@@ -5,9 +5,12 @@ import random
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from feedgate.actions import contracts, decisions, overview, partners
+from feedgate.actions.dispatch.channel import send_dispatches
+from feedgate.actions.dispatch.records import CHANNEL
 from feedgate.actions.ingest import ingest
 from feedgate.core.actor import SYSTEM, Actor, Role
 from feedgate.core.feed_names import read_path
@@ -15,6 +18,8 @@ from feedgate.demo.deliveries import DAYS, SampleFile, files_of_day
 from feedgate.demo.tables import FEEDS
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.format import read_label, write_label
+from feedgate.outbox.box import Outbox
+from feedgate.settings import GitHubSettings
 from feedgate.store.folder import FolderStore
 
 SAMPLE_STEWARD = Actor("sample steward", Role.ADMIN)
@@ -26,6 +31,10 @@ def fill(workspace: Workspace, on_progress: Callable[[int, int], None] | None = 
     if next(workspace.store.list(""), None) or not write_label(workspace.store, sample=True):
         return False
     workspace.ledger.label = read_label(workspace.store)
+    # Generated files must open no pull request in a real repository.
+    workspace = replace(
+        workspace, settings=workspace.settings.model_copy(update={"github": GitHubSettings()})
+    )
     now = workspace.now().astimezone(workspace.settings.timezone) - timedelta(minutes=1)
     chance = random.Random(0)
     for ago in reversed(range(DAYS)):
@@ -36,6 +45,7 @@ def fill(workspace: Workspace, on_progress: Callable[[int, int], None] | None = 
         _play_steward(_at(workspace, now - timedelta(days=ago)), ago)
         if on_progress:
             on_progress(DAYS - ago, DAYS)
+    Outbox(workspace.store).send_due(CHANNEL, partial(send_dispatches, workspace), workspace.now())
     return True
 
 

@@ -10,7 +10,7 @@ from feedgate.intake.workspace import Workspace
 from feedgate.ledger.state import FeedState
 from feedgate.reading.profile import Profile
 from feedgate.store import layout
-from feedgate.store.protocol import Blob
+from feedgate.store.protocol import Blob, Store
 
 
 def current_document(workspace: Workspace, state: FeedState) -> dict[str, Any]:
@@ -46,6 +46,11 @@ def publish_schema(workspace: Workspace, state: FeedState) -> None:
             return
         if store.swap(key, data, blob.tag if blob else None):
             return
+
+
+def published_key(store: Store, feed: str) -> str:
+    key, other_key = layout.schema_keys(feed)
+    return other_key if store.stat(other_key) else key
 
 
 def _fields(blob: Blob | None) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import base64
 import json
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from feedgate.core.errors import InvalidRequestError
 from feedgate.mapping.documents import LONGEST_DOCUMENT, Tree, parse
@@ -50,6 +50,11 @@ def read_schema_json(text: str, fetch: Callable[[str], str]) -> Tree:
     if stored.get("feed") != sent.get("feed"):
         raise InvalidRequestError(f"{WHAT} at {sent[_LOCATION]} is not that of {sent.get('feed')}.")
     return stored
+
+
+def form_of(schema_json: str) -> Literal["full", "compact", "reference"]:
+    sent = json.loads(schema_json)
+    return "compact" if _PACKED in sent else "reference" if _LOCATION in sent else "full"
 
 
 def _forms(document: Mapping[str, Any], location: str) -> Iterator[Mapping[str, Any]]:

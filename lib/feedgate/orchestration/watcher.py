@@ -46,7 +46,7 @@ class IncomingTrigger(BaseEventTrigger):
 
         try:
             if self._workspace is None or time.monotonic() - self._opened_at > _REOPEN_SECONDS:
-                self._workspace, self._opened_at = airflow_workspace(), time.monotonic()
+                self._workspace, self._opened_at = airflow_workspace(may_dispatch=False), time.monotonic()
             backlog = survey(self._workspace, SYSTEM)
         except Exception as error:
             self.log.warning("Cannot watch incoming/. %s", describe(error))

@@ -21,6 +21,8 @@ OUTBOX = PRIVATE + "outbox/"
 JOURNAL = PRIVATE + "journal/"
 BREAKERS = PRIVATE + "breakers/"
 OVERRIDES = PRIVATE + "overrides/"
+DISPATCH_INPUTS = PRIVATE + "dispatch_inputs/"
+GITHUB_SENDER = PRIVATE + "github"
 SCHEMAS = "schemas/"
 
 

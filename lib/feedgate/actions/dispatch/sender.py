@@ -1,0 +1,56 @@
+"""The store's note that some process can reach GitHub. A dashboard without the token learns it from this."""
+
+from datetime import datetime, timedelta
+
+from feedgate.core.actor import Actor
+from feedgate.core.record import Record
+from feedgate.intake.workspace import Workspace
+from feedgate.settings import GitHubSettings
+from feedgate.store import layout
+
+_RENEW_AFTER, _LAPSES_AFTER = timedelta(hours=1), timedelta(days=1)
+
+
+class Sender(Record):
+    """Stored: a new field needs a default."""
+
+    target: str
+    since: datetime  # When GitHub was first set up.
+    seen_at: datetime
+    quiet_until: datetime | None = None  # GitHub has asked for no requests before this.
+
+
+def target_of(settings: GitHubSettings) -> str:
+    return f"{settings.workflow} on {settings.ref} in {settings.repo}"
+
+
+def current_target(workspace: Workspace) -> str | None:
+    """Where dispatches go, or None if GitHub is set up neither here nor where the periodic work runs."""
+    if workspace.settings.github.repo:
+        return target_of(workspace.settings.github)
+    sender = _read(workspace)
+    return sender.target if sender and workspace.now() - sender.seen_at < _LAPSES_AFTER else None
+
+
+def note_sender(workspace: Workspace, actor: Actor) -> None:
+    if workspace.settings.github.repo:
+        as_sender(workspace)
+
+
+def as_sender(workspace: Workspace) -> Sender:
+    now, target, stored = workspace.now(), target_of(workspace.settings.github), _read(workspace)
+    if stored and stored.target == target and now - stored.seen_at < _RENEW_AFTER:
+        return stored
+    return save(
+        workspace, (stored or Sender(target=target, since=now, seen_at=now)).but(target=target, seen_at=now)
+    )
+
+
+def save(workspace: Workspace, sender: Sender) -> Sender:
+    workspace.store.write(layout.GITHUB_SENDER, sender.model_dump_json().encode())
+    return sender
+
+
+def _read(workspace: Workspace) -> Sender | None:
+    blob = workspace.store.read(layout.GITHUB_SENDER)
+    return Sender.model_validate_json(blob.data) if blob else None
