@@ -6,11 +6,16 @@ from feedgate.ui.brand import show_brand
 
 show_brand()
 st.navigation(
-    [
-        st.Page("pages/overview.py", title="Overview", icon=":material/inbox:", default=True),
-        st.Page("pages/files.py", title="Files", icon=":material/folder_open:"),
-        st.Page("pages/schemas.py", title="Schemas", icon=":material/difference:"),
-        st.Page("pages/feeds.py", title="Feeds", icon=":material/handshake:"),
-    ],
+    {
+        "": [
+            st.Page("pages/overview.py", title="Overview", icon=":material/inbox:", default=True),
+            st.Page("pages/files.py", title="Files", icon=":material/folder_open:"),
+            st.Page("pages/schemas.py", title="Schemas", icon=":material/difference:"),
+            st.Page("pages/feeds.py", title="Feeds", icon=":material/handshake:"),
+        ],
+        "Pipeline": [
+            st.Page("pages/dispatches.py", title="Dispatches", icon=":material/send:"),
+        ],
+    },
     expanded=True,
 ).run()

@@ -12,6 +12,7 @@ ADVICE = {
     "files": "Upload a file",
     "schemas": "Upload a file",
     "feeds": "take on a partner",
+    "dispatches": "GitHub is not set up",
 }
 GOOD, RENAMED, CUT_OFF = "sku,qty\nK1,4\nK2,7\n", "sku,quantity\nK3,5\nK4,6\n", "sku,qty\nK5,4\nK6"
 

@@ -13,6 +13,7 @@ from feedgate.store.layout import path_of
 from feedgate.ui import decision_dialogs, feedback, remedies, states, url
 from feedgate.ui.card import card
 from feedgate.ui.desk import Desk
+from feedgate.ui.dispatches.cards import dispatch_cards
 from feedgate.ui.feeds.listing import confirm_dialog
 from feedgate.ui.files.upload import upload_dialog
 
@@ -31,6 +32,7 @@ def show_decisions(desk: Desk) -> None:
         *(partial(_stuck_card, desk, stuck) for stuck in overview.stuck_work(*desk)),
         *(partial(_run_card, desk, failure) for failure in failures.run_failures(*desk)),
         *(partial(_group_card, desk, group) for group in groups if not group.waits_on_partner),
+        *dispatch_cards(desk),
         *(partial(_misnamed_card, desk, feed, likely) for feed, likely in misnamed.items()),
         *([partial(_drafts_card, desk, drafts)] if drafts else []),
         *_stranger_cards(desk),

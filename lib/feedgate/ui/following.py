@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from feedgate.actions.dispatch.channel import send_in_background
 from feedgate.actions.reprocess import Target
 from feedgate.actions.reprocess_runs import Progress, follow, request_reprocess
 from feedgate.core.errors import FeedgateError
@@ -38,6 +39,8 @@ def start_reprocessing(desk: Desk, targets: Sequence[Target]) -> None:
 def release(desk: Desk, targets: Sequence[Target]) -> None:
     """After a decision has been saved: it stands, even if the run cannot start."""
     st.session_state.pop("last request", None)
+    if not targets:  # Otherwise the run sends it, once the file is where the dispatch will say.
+        send_in_background(desk.workspace)
     try:
         start_reprocessing(desk, targets)
     except FeedgateError as error:

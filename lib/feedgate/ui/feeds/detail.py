@@ -98,6 +98,7 @@ def _show_heading(desk: Desk, state: FeedState) -> None:
         st.markdown(f"{badges} &ensp; :gray[{' · '.join(facts)}]", width="content")
         url.link("files", "Its files", ":material/folder_open:", feed=state.feed)
         url.link("schemas", "Its versions", ":material/history:", feed=state.feed, view="versions")
+        url.link("dispatches", "Its dispatches", ":material/send:", feed=state.feed)
 
 
 def _show_unsaved(desk: Desk, state: FeedState, base: Contract, edited: Contract) -> None:

@@ -10,6 +10,7 @@ import streamlit as st
 from feedgate.contracts.model import Column, Contract
 from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS, TYPE_WORDS
 from feedgate.ui.desk import Desk
+from feedgate.ui.dispatches.words import DISPATCH_CHOICES
 from feedgate.ui.feeds.listing import KINDS
 from feedgate.ui.schemas.corrections import split_words
 from feedgate.ui.text import cell
@@ -109,6 +110,7 @@ def edit_policy(desk: Desk, contract: Contract, key: str) -> Contract:
             on_empty_file=_choose("A file without rows", _PASS_OR_FAIL, policy.on_empty_file, key),
             on_resend=_choose("Other content for a date that has passed", _RESENDS, policy.on_resend, key),
             files_are=_choose("The files are", KINDS, policy.files_are, key),
+            dispatch=_choose("Ask GitHub for a mapping", DISPATCH_CHOICES, policy.dispatch, key),
         )
     if policy.files_are == "snapshots":
         st.caption(

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from feedgate.actions import contracts
+from feedgate.actions.dispatch.channel import send_in_background
 from feedgate.contracts.checking import is_settled
 from feedgate.core.column_names import column_key
 from feedgate.core.feed_names import read_path
@@ -41,6 +42,7 @@ def show_onboarding(desk: Desk) -> None:
         policy = contract.policy.but(files_are=kind)
         contract = contract.but(status="confirmed", owner=owner, contact=contact, policy=policy)
         contracts.save_contract(*desk, contract, f"Made from the sample {sample.name}")
+        send_in_background(desk.workspace)
         feedback.announce("The feed is ready. Send the partner the drop path and the specification.")
         url.open_page("feeds", feed=feed, tab="Partner")
     if kind is None:

@@ -1,19 +1,20 @@
 """Everything that happened to a file, as one trail."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import NamedTuple
 
 import streamlit as st
 
+from feedgate.actions.dispatch.owing import schema_version
+from feedgate.actions.dispatch.queries import dispatches_of_file
 from feedgate.core.words import counted
 from feedgate.ledger.file_rows import FileRow
 from feedgate.ledger.records import Author, DecisionKind, Delivery
 from feedgate.ledger.state import FeedState
 from feedgate.store.layout import clean_key
-from feedgate.ui import states
+from feedgate.ui import states, url
 from feedgate.ui.desk import Desk
-from feedgate.ui.text import plain
+from feedgate.ui.dispatches.trail import steps_of
+from feedgate.ui.steps import Step, show_steps
 
 DECISION_WORDS: dict[DecisionKind, str] = {
     "rejected": "Rejected, with a note for the partner",
@@ -33,22 +34,10 @@ DECISION_WORDS: dict[DecisionKind, str] = {
 }
 
 
-class Step(NamedTuple):
-    at: datetime
-    icon: str
-    title: str
-    detail: str = ""
-    note: str = ""
-
-
 def show_history(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None) -> None:
     trail, facts = st.columns([3, 2], gap="large")
     with trail:
-        for step in sorted(_steps(desk, row, state, delivery), key=lambda step: step.at, reverse=True):
-            detail = " · ".join(filter(None, (desk.when(step.at), step.detail)))
-            st.markdown(f"{step.icon} **{plain(step.title)}**  \n:gray[{plain(detail)}]")
-            if step.note:
-                st.expander("The note", type="compact").text(step.note)
+        show_steps(desk, _steps(desk, row, state, delivery))
     with facts, st.container(gap="xsmall"):
         known = {
             "Address": desk.workspace.store.url(row.key),
@@ -61,6 +50,10 @@ def show_history(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery 
             if value:
                 st.caption(label)
                 st.code(value, language=None, wrap_lines=True)
+        if delivery and delivery.is_live:
+            url.link(
+                "dispatches", "Dispatch by hand", ":material/send:", view="send", feed=row.feed, file=row.id
+            )
         if delivery:
             st.expander("The record as JSON", type="compact").json(delivery.model_dump_json(), expanded=2)
 
@@ -82,10 +75,12 @@ def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None
         )
     if delivery is None:
         return
+    under = delivery.last.contract_version or 0
+    approved = schema_version(state, under)
     for version in state.versions:
         number = version.contract.version
         if version.delivery_id == row.id or (
-            number == delivery.last.contract_version and version.by.actor != "system"
+            (number == under or version is approved) and version.by.actor != "system"
         ):
             title = f"Contract version {number}: {version.reason or 'edited'}"
             yield Step(version.by.at, ":blue[:material/contract:]", title, _by(version.by))
@@ -101,6 +96,8 @@ def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None
             title,
             " · ".join(filter(None, (contract, _by(attempt.by)))),
         )
+    for dispatch in reversed(dispatches_of_file(*desk, state, delivery)):
+        yield from steps_of(desk, dispatch, linked=True)
     if delivery.standing in ("corrected", "replaced") and delivery.standing_since:
         title = f"{states.LOOKS[delivery.standing].label} by {state.delivery(delivery.successor or '').key}"
         yield Step(delivery.standing_since, states.icon(delivery.standing), title)

@@ -1,0 +1,1 @@
+"""The Dispatches page, and dispatches on other pages."""

@@ -1,0 +1,143 @@
+"""Every dispatch, and how GitHub is set up."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import get_args
+
+import streamlit as st
+
+from feedgate.actions.dispatch import queries
+from feedgate.actions.dispatch.channel import send_in_background
+from feedgate.actions.dispatch.records import Dispatch, State
+from feedgate.actions.dispatch.sender import current_target
+from feedgate.core.errors import FeedgateError
+from feedgate.ui import feedback, states, url
+from feedgate.ui.desk import Desk, current_desk
+from feedgate.ui.dispatches import words
+from feedgate.ui.tables import show_records, time_column
+from feedgate.ui.text import plain
+
+_AT_FIRST = 200
+_LOOK_EVERY = 4
+_SHOWN = "dispatches shown"
+
+
+def show_dispatches(desk: Desk) -> None:
+    _show_setup(desk)
+    feeds = [feed for feed in desk.workspace.index.states() if desk.actor.covers(feed)]
+    filters, most = (
+        st.container(horizontal=True, vertical_alignment="center"),
+        st.session_state.get(_SHOWN, _AT_FIRST),
+    )
+    feed = filters.selectbox(
+        "Feed",
+        feeds,
+        index=None,
+        placeholder="All feeds",
+        label_visibility="collapsed",
+        width=240,
+        **url.bound("feed", feeds, None),
+    )
+    found = queries.list_dispatches(*desk, feed, most)
+    counts = Counter(dispatch.state for dispatch in found)
+    labels: dict[str, str] = {
+        state: f"{states.LOOKS[state].label} ({counts[state]:,})"
+        for state in get_args(State)
+        if counts[state]
+    }
+    state = filters.pills(
+        "State",
+        list(labels),
+        format_func=labels.__getitem__,
+        label_visibility="collapsed",
+        **url.bound("state", labels, None),
+    )
+    if found:
+        _show_table(desk, [dispatch for dispatch in found if state in (None, dispatch.state)])
+    else:
+        st.info(
+            "No dispatches yet. One is made when a feed's first file passes, and when its schema changes."
+        )
+    if sum(dispatch.envelope.is_closed for dispatch in found) >= most:
+        st.button("Show older ones", on_click=st.session_state.update, args=({_SHOWN: most * 4},))
+    redraw_on_change(found, lambda desk: queries.list_dispatches(*desk, feed, most))
+
+
+def show_back() -> None:
+    st.button("All dispatches", icon=":material/arrow_back:", type="tertiary", on_click=st.query_params.clear)
+
+
+def show_not_set_up() -> None:
+    st.info(
+        "**GitHub is not set up**, so nothing is sent. To get a pull request for each schema change, set "
+        "`github.repo` and `FEEDGATE_GITHUB__TOKEN`, or the Airflow variables `GITHUB_REPO` and `GITHUB_TOKEN`.",
+        icon=":material/link_off:",
+    )
+
+
+@st.fragment(run_every=_LOOK_EVERY)
+def redraw_on_change(drawn: Sequence[Dispatch], look: Callable[[Desk], Sequence[Dispatch]]) -> None:
+    """While someone watches, a run is followed sooner than the periodic work would."""
+    with suppress(FeedgateError):  # The frame tells of a store that is down.
+        desk = current_desk()
+        found = look(desk)
+        if any(d.envelope.state == "following" and d.envelope.is_due(desk.workspace.now()) for d in found):
+            send_in_background(desk.workspace)
+        if _gist(found) != _gist(drawn) and not feedback.has_dialog():
+            st.rerun()
+
+
+def _gist(dispatches: Sequence[Dispatch]) -> list[object]:
+    return [(d.id, d.state, d.progress, d.next_try, d.envelope.error) for d in dispatches]
+
+
+def _show_setup(desk: Desk) -> None:
+    target = current_target(desk.workspace)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if target:
+            st.container().markdown(f":gray[Dispatches start {plain(target)}.]")
+        else:
+            show_not_set_up()
+        if desk.workspace.settings.github.repo:
+            st.button("Check settings", on_click=_check, disabled=desk.is_read_only)
+        label = "Dispatch by hand" if target else "Preview a dispatch"
+        st.button(
+            label, type="primary", icon=":material/send:", on_click=partial(url.go, view="send", state=None)
+        )
+
+
+@feedback.dialog("GitHub settings")
+def _check(desk: Desk) -> None:
+    from feedgate.actions.dispatch.checking import check_github
+
+    with st.spinner("Asking GitHub"):
+        finding = check_github(desk.workspace.settings.github)
+    {"ok": st.success, "error": st.error}.get(finding.status, st.warning)(plain(finding.message))
+
+
+def _show_table(desk: Desk, dispatches: Sequence[Dispatch]) -> None:
+    zone, link = desk.workspace.settings.timezone, st.column_config.LinkColumn
+    columns: dict[str, list[object]] = {
+        "State": [states.state_cell(d.state) for d in dispatches],
+        "Feed": [d.feed for d in dispatches],
+        "Why": [words.reason(d) for d in dispatches],
+        "When": [desk.local(d.at).replace(tzinfo=None) for d in dispatches],
+        "Run": [d.progress.run_url or None for d in dispatches],
+        "Pull request": [d.progress.pull_url or None for d in dispatches],
+        "Next try": [d.next_try and desk.local(d.next_try).replace(tzinfo=None) for d in dispatches],
+        "Note": [words.remark(d) for d in dispatches],
+    }
+    config = {
+        "State": states.state_column("State", 120),
+        "When": time_column("When", zone),
+        "Next try": time_column("Next try", zone),
+        "Run": link(display_text="Run", width=50),
+        "Pull request": link(display_text=r"/(\d+)$", width=95),
+    }
+    filled = {name: values for name, values in columns.items() if any(values)}
+    ids = [dispatch.id for dispatch in dispatches]
+    show_records(
+        "dispatches", ids, filled, "Dispatches", lambda id_: url.go(dispatch=id_), config, most_rows=17
+    )

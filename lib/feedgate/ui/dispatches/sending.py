@@ -1,0 +1,79 @@
+"""A dispatch by hand, after a look at exactly what will go."""
+
+import streamlit as st
+
+from feedgate.actions.dispatch import by_hand
+from feedgate.actions.dispatch.by_hand import Preview
+from feedgate.actions.dispatch.channel import send_in_background
+from feedgate.actions.dispatch.sender import current_target
+from feedgate.core.actor import Role
+from feedgate.ledger.state import FeedState, oldest_first
+from feedgate.store.layout import path_of
+from feedgate.ui import feedback, url
+from feedgate.ui.desk import Desk
+from feedgate.ui.dispatches.contents import show_contents
+from feedgate.ui.dispatches.listing import show_back, show_not_set_up
+from feedgate.ui.text import plain
+
+_PREVIEW = "dispatch preview"
+_MOST_FILES = 500
+
+
+@feedback.callback
+def _send(desk: Desk, preview: Preview, again: str | None) -> None:
+    by_hand.send(*desk, preview, again=again)
+    send_in_background(desk.workspace)
+    st.session_state.pop(_PREVIEW, None)
+    st.query_params.from_dict({"dispatch": preview.id})
+
+
+def show_sending(desk: Desk) -> None:
+    target = current_target(desk.workspace)
+    show_back()
+    st.title("Dispatch by hand" if target else "Preview a dispatch", anchor=False)
+    known = desk.workspace.index.states()
+    feeds = [feed for feed, state in known.items() if state.contract.columns and desk.actor.covers(feed)]
+    if not feeds:
+        st.info("No feed has a schema yet. The first file that passes gives its feed one.")
+        return
+    choices, contents = st.columns([2, 5], gap="large")
+    with choices:
+        feed = st.selectbox("Feed", feeds, **url.bound("feed", feeds, feeds[0], resets=["file", "again"]))
+        preview = _preview(desk, known[feed], _choose_file(known[feed]))
+        if target:
+            st.caption(plain(f"Version {preview.order.version} of the contract goes to {target}."))
+            st.button(
+                "Send to GitHub",
+                type="primary",
+                icon=":material/send:",
+                on_click=_send,
+                args=(preview, st.query_params.get("again")),
+                disabled=not desk.actor.can(Role.STEWARD, feed),
+            )
+        else:
+            show_not_set_up()
+    with contents:
+        show_contents(desk, preview)
+
+
+def _choose_file(state: FeedState) -> str | None:
+    newest, wanted = oldest_first(state.live())[::-1], st.query_params.get("file")
+    names = {d.id: path_of(d.key) for place, d in enumerate(newest) if place < _MOST_FILES or d.id == wanted}
+    if not names:
+        return None
+    chosen: str = st.selectbox(
+        "With the figures of",
+        list(names),
+        format_func=names.__getitem__,
+        **url.bound("file", names, newest[0].id),
+    )
+    return chosen
+
+
+def _preview(desk: Desk, state: FeedState, delivery_id: str | None) -> Preview:
+    """Kept between draws, because each new one has a correlation id of its own."""
+    wanted = state.feed, state.contract.version, delivery_id
+    if st.session_state.get(_PREVIEW, (None,))[0] != wanted:
+        st.session_state[_PREVIEW] = wanted, by_hand.preview(*desk, state.feed, delivery_id)
+    preview: Preview = st.session_state[_PREVIEW][1]
+    return preview
