@@ -44,7 +44,9 @@ def send_now(workspace: Workspace) -> None:
     github, outbox = workspace.settings.github, Outbox(workspace.store)
     try:
         if github.repo and github.token and outbox.listing("open", CHANNEL):
-            outbox.send_due(CHANNEL, partial(send_dispatches, workspace), workspace.now())
+            for _ in range(2):  # The second takes what others owed, and left, while the first had the lease.
+                if not outbox.send_due(CHANNEL, partial(send_dispatches, workspace), workspace.now()):
+                    break
     except Exception as error:
         logger.warning("Dispatches stay in the outbox. %s", describe(error))
 

@@ -18,6 +18,12 @@ _CLOCK_SKEW = timedelta(minutes=5)
 _SEARCH_FOR = timedelta(minutes=15)
 _FOLLOW_FOR = timedelta(days=7)
 _QUICKEST_LOOK, _SLOWEST_LOOK = timedelta(seconds=5), timedelta(hours=1)
+_ENDINGS = {
+    "failure": "failed",
+    "cancelled": "was cancelled",
+    "timed_out": "took too long",
+    "startup_failure": "could not start",
+}
 
 
 class Round:
@@ -114,8 +120,8 @@ class Round:
             return noting(
                 envelope.sent(self._now), note="GitHub cancelled the run, as it does when a later one waits."
             )
-        how = (run.conclusion or "failure").replace("_", " ")
-        error = f"The workflow's run did not succeed ({how}). Open the run to see why, then send it again."
+        how = _ENDINGS.get(run.conclusion or "", "did not succeed")
+        error = f"The workflow's run {how}. Open the run to see why, then send it again."
         return envelope.but(state="stuck", due_at=None, error=error)
 
     def _has_successor(self, dispatch: Dispatch) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+import streamlit as st
+
 from feedgate.actions.dispatch.queries import stuck_dispatches
 from feedgate.actions.dispatch.records import Dispatch
 from feedgate.core.words import counted, listed
@@ -36,4 +38,5 @@ def _card(desk: Desk, group: Sequence[Dispatch]) -> None:
     with card(look, title, " · ".join(filter(None, facts)), first.envelope.error):
         show_controls(desk, group, may_cancel=False)
         chosen = {"dispatch": first.id} if len(group) == 1 else {"state": first.state}
-        url.link("dispatches", "Show", None, **chosen)
+        if st.button("Show", key=f"show {first.id}"):
+            url.open_page("dispatches", **chosen)
