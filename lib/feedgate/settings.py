@@ -1,16 +1,16 @@
 """The deployment's settings: `feedgate.toml`, overridden by `FEEDGATE_*` variables."""
 
 import os
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import pydantic_settings
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from feedgate.airflow_settings import AirflowSettings as AirflowSettings
 from feedgate.core.errors import SettingsError
 from feedgate.core.record import Record, explain
 
@@ -22,22 +22,7 @@ class S3Settings(Record):
     endpoint_url: str | None = None
     region: str | None = None
     accept_delete_race: bool = False
-
-
-class AirflowSettings(Record):
-    enabled: bool = True
-    url: str | None = None
-    username: str | None = None
-    password: SecretStr | None = None
-    watch_seconds: float = Field(default=0.5, ge=0.1, le=3600)
-    starting_marker: Path | None = None  # Set by `feedgate up`: this file exists while its Airflow starts.
-
-    @field_validator("url")
-    @classmethod
-    def _plain_address(cls, url: str | None) -> str | None:
-        if url and not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url):
-            raise ValueError("write it as https://host:port, with no user name or password in it")
-        return url
+    queue_url: str | None = None  # An SQS queue that gets the bucket's events.
 
 
 class GitHubSettings(Record):

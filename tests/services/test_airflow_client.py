@@ -1,13 +1,20 @@
 """The client against real Airflow."""
 
+import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from pydantic import SecretStr
 
+from feedgate.actions.runs.history import finished_runs
+from feedgate.airflow_settings import DagSettings
+from feedgate.core.actor import SYSTEM
 from feedgate.core.errors import ServiceError
 from feedgate.services.airflow import INGEST_DAG, TICK_DAG, Health, RunState, connect
 from tests.support.airflow_rest import AirflowRest
+from tests.support.product import FEEDGATE
 from tests.support.waiting import wait_for
 
 
@@ -41,13 +48,14 @@ def test_an_unknown_run_is_none(airflow):
     assert airflow.run(INGEST_DAG, "never-made") is None
 
 
-def test_a_missing_dag_is_said(airflow):
+def test_a_missing_dag_is_said(product):
+    airflow = connect(product.airflow.but(dags={"other": DagSettings(dag_id="elsewhere")}))
     with pytest.raises(ServiceError, match=r"^Airflow has no DAG named elsewhere\. Check its id\.$"):
         airflow.trigger("elsewhere", "one", {})
 
 
 def test_a_paused_dag_is_said_and_gets_no_new_run(airflow, product):
-    rest, said = AirflowRest(product.airflow), f"The DAG {TICK_DAG} is paused. Unpause it in Airflow."
+    rest, said = AirflowRest(product.airflow), f"The DAG {TICK_DAG} is paused. Unpause it on the Runs page."
     airflow.trigger(TICK_DAG, "before-the-pause", {})
     rest.pause(TICK_DAG, True)
     try:
@@ -66,3 +74,21 @@ def test_a_wrong_password_is_said_and_not_shown(product, password):
     assert not health.ok
     assert "refused the user name or password" in health.message
     assert "not-the-password" not in health.message
+
+
+def test_finished_runs_are_found_by_the_time_of_their_end(airflow, product):
+    airflow.trigger(INGEST_DAG, "for-history", {"private": 1})
+    AirflowRest(product.airflow).finished_run(INGEST_DAG, "for-history")
+    ended, moment = airflow.run(INGEST_DAG, "for-history").ended_at, timedelta(microseconds=1)
+    [run] = finished_runs(product.workspace, SYSTEM, ended - moment, ended + moment).runs
+    assert (run.run_id, run.state, run.conf) == ("for-history", RunState.SUCCESS, {})
+    assert run.seconds > 0
+    later = finished_runs(product.workspace, SYSTEM, ended + moment, ended + timedelta(hours=1))
+    assert "for-history" not in [run.run_id for run in later.runs]
+
+
+def test_the_doctor_finds_the_airflow_of_a_running_up(product):
+    command = [*FEEDGATE, "doctor", "--json"]
+    result = subprocess.run(command, cwd=product.home.parent, capture_output=True, text=True)
+    found = {line["check"]: line["state"] for line in map(json.loads, result.stdout.splitlines())}
+    assert [found[name] for name in ("Store", "Airflow", "DAGs")] == ["ok"] * 3

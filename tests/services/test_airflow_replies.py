@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from feedgate.core.errors import InvalidRequestError, ServiceError, ServiceUnavailableError, SettingsError
-from feedgate.services.airflow import OUR_DAGS, OUR_TAG, REPROCESS_DAG, connect
+from feedgate.services.airflow import OUR_DAGS, OUR_TAG, REPROCESS_DAG, connect, connect_any
 from feedgate.settings import AirflowSettings, load_settings
 from tests.support.servers import free_ports
 
@@ -54,8 +54,10 @@ def server():
 
 
 def client(url, **more):
-    connect.cache_clear()
-    return connect(AirflowSettings(url=url, username="feedgate", password=PASSWORD, **more))
+    connect_any.cache_clear()
+    return connect(
+        AirflowSettings(url=url, username="feedgate", password=PASSWORD, **{"retry_seconds": 0, **more})
+    )
 
 
 def test_there_is_no_client_without_a_url_or_when_switched_off():

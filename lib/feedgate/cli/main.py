@@ -5,6 +5,7 @@ import sys
 import typer
 
 from feedgate.cli import contracts, deliveries, up
+from feedgate.cli.doctor import doctor
 from feedgate.cli.inspect import inspect
 from feedgate.cli.map import map_schema
 from feedgate.cli.output import COULD_NOT_RUN
@@ -21,6 +22,7 @@ app.command()(inspect)
 app.command("map")(map_schema)
 app.command()(up.up)
 app.command()(up.dashboard)
+app.command()(doctor)
 app.command()(deliveries.ingest)
 app.command()(deliveries.files)
 app.command()(deliveries.reprocess)

@@ -6,13 +6,14 @@ from typing import Any
 from airflow.sdk import Context
 
 from feedgate.services.airflow import OUR_TAG
+from feedgate.services.airflow.model import version_tag
 
 
 def dag_options(*, retries: int) -> dict[str, Any]:
     return {
         "start_date": datetime(2025, 1, 1, tzinfo=UTC),
         "catchup": False,
-        "tags": [OUR_TAG],
+        "tags": [OUR_TAG, version_tag()],
         "default_args": {
             "owner": "feedgate",
             "retries": retries,

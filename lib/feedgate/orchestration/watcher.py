@@ -56,4 +56,4 @@ class IncomingTrigger(BaseEventTrigger):
         self._outage_pause = 0
         # A feed with no files has unfinished work, which goes by the feed's name.
         due = [name for feed, files in backlog.items() for name in [file.id for file in files] or [feed]]
-        return due, self._workspace.settings.airflow.watch_seconds
+        return due, self._workspace.settings.airflow.watch_seconds or 0.5

@@ -1,44 +1,45 @@
-"""The state of Airflow and the store."""
+"""The state of the store and of each service: the checks of `feedgate doctor`."""
+
+from concurrent.futures import wait
+from functools import partial
 
 import streamlit as st
 
-from feedgate.services.airflow import Health, connect
-from feedgate.settings import AirflowSettings
-from feedgate.ui import states
+from feedgate.actions.doctor import CHECKS, Finding, run_check
+from feedgate.ui import background, states
 from feedgate.ui.desk import Desk, current_desk, deployment
 from feedgate.ui.text import plain
 
-_ASK_EVERY = 5
+_DRAW_EVERY = 3
+_FIRST_PATIENCE = 0.1
+_LOOKS = {"ok": "healthy", "off": "no_files", "starting": "waiting", "warning": "warning", "failed": "failed"}
 
 
 def show_services(desk: Desk) -> None:
     st.header("Services", anchor=False)
+    _show_findings()
+
+
+@st.fragment(run_every=_DRAW_EVERY)
+def _show_findings() -> None:
+    workspace = current_desk().workspace
+    answers = {
+        check.name: background.latest((workspace, check), partial(run_check, workspace, check), check.every)
+        for check in CHECKS
+    }
+    if not st.session_state.get("has asked services"):  # Most answer at once, and need not flash by.
+        st.session_state["has asked services"] = True
+        wait(answers.values(), _FIRST_PATIENCE)
+    findings = {n: a.result() if a.done() else Finding("starting", "Checking…") for n, a in answers.items()}
+    if error := deployment()[1].error:
+        findings["Store"] = Finding("failed", str(error))
     with st.container(border=True, gap="xsmall"):
-        error = deployment()[1].error
-        _show("failed" if error else "healthy", "Store", str(error or desk.workspace.store.url()))
-        _show_airflow()
+        for name, finding in findings.items():
+            if finding and finding.state == "off":  # How to set it up is for whoever asks.
+                st.markdown(f"{_title(name, finding)} :gray[Not set up]", help=plain(finding.message))
+            elif finding:
+                st.markdown(f"{_title(name, finding)}  \n:gray[{plain(finding.message)}]")
 
 
-@st.fragment(run_every=_ASK_EVERY, parallel=True)
-def _show_airflow() -> None:
-    health = _health(current_desk().workspace.settings.airflow)
-    if health is None:
-        message = (
-            "Not set up. Buttons run their work here, and feedgate up or feedgate ingest --watch takes new "
-            "files. To use Airflow, set airflow.url."
-        )
-        _show("no_files", "Airflow", message)
-    else:
-        _show(
-            "healthy" if health.ok else "waiting" if health.starting else "failed", "Airflow", health.message
-        )
-
-
-@st.cache_resource(ttl=_ASK_EVERY - 1, show_spinner=False, hash_funcs={AirflowSettings: hash})
-def _health(settings: AirflowSettings) -> Health | None:
-    airflow = connect(settings)
-    return airflow.health() if airflow else None
-
-
-def _show(state: str, name: str, message: str) -> None:
-    st.markdown(f"{states.icon(state)} **{name}**  \n:gray[{plain(message)}]")
+def _title(name: str, finding: Finding) -> str:
+    return f"{states.icon(_LOOKS[finding.state])} **{plain(name)}**"

@@ -17,7 +17,7 @@ from feedgate.cli.launcher.machine import child_environment, claim_home, home_of
 from feedgate.cli.launcher.processes import Processes, Program
 from feedgate.core.actor import SYSTEM
 from feedgate.core.errors import FeedgateError
-from feedgate.services.airflow import connect
+from feedgate.services.airflow import connect, connect_any
 from feedgate.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _AIRFLOW_START_SECONDS = 180
 
 def launch(settings: Settings, *, demo: bool, port: int, airflow_port: int) -> None:
     """Returns when asked to stop, and raises when something cannot run. Either way it leaves no process."""
-    home, team_airflow = home_of(settings), connect(settings.airflow)
+    home, team_airflow = home_of(settings), connect_any(settings.airflow)
     wants_local = settings.airflow.enabled and team_airflow is None
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         _stop_on_signals()
@@ -37,12 +37,13 @@ def launch(settings: Settings, *, demo: bool, port: int, airflow_port: int) -> N
         require_free_port(port, "--port")
         environment = child_environment(settings)
         local = None
+        (home / "airflow" / "port").unlink(missing_ok=True)  # Of an earlier start.
         if wants_local and installed_version():
             if airflow_port == port:
                 raise FeedgateError("The dashboard and Airflow need a port each. Set --airflow-port too.")
             require_free_port(airflow_port, "--airflow-port")
             local = LocalAirflow(home, airflow_port)
-            local.starting_marker.touch()
+            local.note_starting()
             environment |= local.feedgate_variables
 
         processes = Processes(home / "logs", lock, _say)
@@ -77,7 +78,8 @@ def launch(settings: Settings, *, demo: bool, port: int, airflow_port: int) -> N
         else:
             why = "not installed (it is the `airflow` extra)" if wants_local else "not used"
             _say(f"Airflow    {why}; this process watches incoming/")
-        has_ended = (lambda: False) if local or team_airflow else _watch_in_process(workspace, stack)
+        in_airflow = (local or team_airflow) and settings.airflow.has_own_dags
+        has_ended = (lambda: False) if in_airflow else _watch_in_process(workspace, stack)
         _say("Ready. Ctrl-C stops everything.")
         _wait(processes, has_ended)
 

@@ -15,10 +15,18 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from feedgate.cli.launcher.machine import LOOPBACK, PYTHON, answers, app_folder, local_url
+from feedgate.cli.launcher.machine import (
+    LOOPBACK,
+    PYTHON,
+    answers,
+    app_folder,
+    home_of,
+    is_claimed,
+    local_url,
+)
 from feedgate.cli.launcher.processes import Program
 from feedgate.core.errors import FeedgateError
-from feedgate.settings import AirflowSettings
+from feedgate.settings import AirflowSettings, Settings
 
 USERNAME = "admin"
 _AIRFLOW = (*PYTHON, "-m", "airflow")
@@ -62,6 +70,7 @@ class LocalAirflow:
     def __init__(self, home: Path, port: int) -> None:
         self._folder = home / "airflow"
         self._port = port
+        self._own_dags = home / "dags"
         self._version_file = self._folder / "database-version"
         self.password_file = self._folder / "passwords.json"
         self.starting_marker = self._folder / "starting"
@@ -83,6 +92,11 @@ class LocalAirflow:
             "FEEDGATE_AIRFLOW__PASSWORD": self._password,
             "FEEDGATE_AIRFLOW__STARTING_MARKER": str(self.starting_marker),
         }
+
+    def note_starting(self) -> None:
+        self._own_dags.mkdir(exist_ok=True)
+        self.starting_marker.touch()
+        (self._folder / "port").write_text(str(self._port))
 
     @property
     def needs_migration(self) -> bool:
@@ -122,12 +136,22 @@ class LocalAirflow:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _environment(self, base: Mapping[str, str]) -> dict[str, str]:
+        local = "airflow.dag_processing.bundles.local.LocalDagBundle"
+        bundles = [
+            {"name": "dags-folder", "classpath": local, "kwargs": {}},
+            {
+                "name": "home",
+                "classpath": local,
+                "kwargs": {"path": str(self._own_dags), "refresh_interval": 10},
+            },
+        ]
         options = {
             **_OPTIONS,
             **self._keys,
             "API__PORT": str(self._port),
             "API__BASE_URL": local_url(self._port),
             "CORE__DAGS_FOLDER": str(app_folder() / "dags"),
+            "DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST": json.dumps(bundles),
             "CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self.password_file),
             "DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{self._folder / 'airflow.db'}?timeout=30",
         }
@@ -138,6 +162,20 @@ class LocalAirflow:
             **{f"AIRFLOW__{name}": value for name, value in options.items()},
             "AIRFLOW_HOME": str(self._folder),
         }
+
+
+def with_running_airflow(settings: Settings) -> Settings:
+    """Lets a command use the Airflow of a `feedgate up` that runs from the same home, unless another is set."""
+    home, given = home_of(settings), settings.airflow
+    port = home / "airflow" / "port"
+    if given.url or given.mwaa_environment or not (port.exists() and is_claimed(home)):
+        return settings
+    local = LocalAirflow(home, int(port.read_text()))
+    found = local.settings
+    airflow = given.but(
+        url=found.url, username=found.username, password=found.password, starting_marker=local.starting_marker
+    )
+    return settings.model_copy(update={"airflow": airflow})
 
 
 def _kept_secrets(path: Path, sizes: Mapping[str, int]) -> dict[str, str]:

@@ -73,6 +73,15 @@ def claim_home(home: Path, url: str) -> Iterator[int]:
         yield lock.fileno()
 
 
+def is_claimed(home: Path) -> bool:
+    try:
+        with (home / "up.lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 def child_environment(settings: Settings) -> dict[str, str]:
     """Children share this process's folder and variables; these add what its options changed."""
     store = settings.store_location

@@ -3,70 +3,61 @@
 Replies are read as plain JSON: the client's models refuse those of older and newer servers.
 """
 
-import json
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from pydantic import SecretStr
 
-from feedgate.core.errors import ServiceError, ServiceUnavailableError
-from feedgate.services.airflow.api import Reply, is_outage
+from feedgate.core.errors import ServiceUnavailableError
+from feedgate.services.airflow.api import (
+    TIMEOUTS,
+    Reply,
+    Request,
+    is_outage,
+    not_airflow,
+    refused_password,
+    unreachable,
+)
 
-_TIMEOUTS = (2.0, 8.0)  # Seconds to connect, and to read.
-
-
-def _sdk() -> Any:
-    import airflow_client.client  # Takes most of a second, so not before the first request.
-
-    return airflow_client.client
+HEALTH_PATH = "/monitor/health"
 
 
 class Version3Api:
+    version = 3
+
     def __init__(self, url: str, username: str | None, password: SecretStr | None) -> None:
         self.address = url.rstrip("/").removesuffix("/api/v2")
         self._username, self._password = username, password
         self._token: str | None = None
         self._token_lock = threading.Lock()
 
-    def get_health(self) -> Reply:
-        return self._send(_sdk().MonitorApi(self._client).get_health_without_preload_content)
-
-    def get_dag(self, dag_id: str) -> Reply:
-        return self._send_signed(_sdk().DAGApi(self._client).get_dag_without_preload_content, dag_id)
-
-    def get_run(self, dag_id: str, run_id: str) -> Reply:
-        runs = _sdk().DagRunApi(self._client)
-        return self._send_signed(runs.get_dag_run_without_preload_content, dag_id, run_id)
-
-    def create_run(self, dag_id: str, run_id: str, conf: Mapping[str, Any]) -> Reply:
-        runs = _sdk().DagRunApi(self._client)
-        # With no logical date, only the id can clash with another run.
-        body = _sdk().TriggerDAGRunPostBody(dag_run_id=run_id, conf=dict(conf))
-        return self._send_signed(runs.trigger_dag_run_without_preload_content, dag_id, body)
-
-    @cached_property
-    def _client(self) -> Any:
-        from urllib3 import Retry
-
-        # Every request here is safe to repeat, and one repeat covers a kept connection that the server
-        # has closed. A redirect is not followed, because it could carry the password to another host.
-        retry = Retry(total=1, allowed_methods=None, redirect=False, respect_retry_after_header=False)
-        configuration = _sdk().Configuration(host=self.address, retries=retry)
-        if urlsplit(self.address).hostname in ("127.0.0.1", "::1", "localhost"):
-            configuration.proxy = None
-        return _sdk().ApiClient(configuration)
-
-    def _send_signed(self, operation: Callable[..., Any], *arguments: object) -> Reply:
+    def send(self, request: Request) -> Reply:
+        path = f"/api/v2{request.path}" + (f"?{urlencode(request.query)}" if request.query else "")
+        if request.path == HEALTH_PATH:  # It needs no token, and so answers while the database is down.
+            return self._call(request.method, path)
         token = None
         for _ in range(2):
             token = self._token_other_than(token)
-            reply = self._send(operation, *arguments, _headers={"Authorization": f"Bearer {token}"})
+            reply = self._call(request.method, path, request.body, Authorization=f"Bearer {token}")
             if reply.status not in (401, 403):  # An expired token gives 401; one signed by an old key, 403.
                 break
         return reply
+
+    @cached_property
+    def _client(self) -> Any:
+        from airflow_client.client import ApiClient, Configuration  # Takes most of a second.
+        from urllib3 import Retry
+
+        # One repeat covers a kept connection that the server has closed. A redirect is not followed,
+        # because it could carry the password to another host.
+        retry = Retry(total=1, allowed_methods=None, redirect=False, respect_retry_after_header=False)
+        configuration = Configuration(host=self.address, retries=retry)
+        if urlsplit(self.address).hostname in ("127.0.0.1", "::1", "localhost"):
+            configuration.proxy = None
+        return ApiClient(configuration)
 
     def _token_other_than(self, refused: str | None) -> str:
         with self._token_lock:  # Threads that were refused together sign in once.
@@ -76,45 +67,24 @@ class Version3Api:
 
     def _sign_in(self) -> str:
         password = self._password.get_secret_value() if self._password else ""
-        reply = self._send(
-            self._client.rest_client.request,
-            "POST",
-            f"{self.address}/auth/token",
-            headers={"Content-Type": "application/json"},
-            body={"username": self._username or "", "password": password},
-        )
+        reply = self._call("POST", "/auth/token", {"username": self._username or "", "password": password})
         if reply.body and isinstance(token := reply.body.get("access_token"), str):
             return token
         if is_outage(reply.status):
             raise ServiceUnavailableError(
                 f"Airflow at {self.address} answered {reply.status} to signing in. Try again in a minute."
             )
-        if reply.status in (400, 401, 403, 422):
-            raise ServiceError(
-                f"Airflow at {self.address} refused the user name or password. "
-                "Check FEEDGATE_AIRFLOW__USERNAME and FEEDGATE_AIRFLOW__PASSWORD."
-            )
-        raise ServiceError(
-            f"{self.address} does not answer as Airflow 3 does. Check the setting airflow.url."
-        )
+        raise refused_password(self.address) if reply.status in (400, 401, 403, 422) else not_airflow(self)
 
-    def _send(self, operation: Callable[..., Any], *arguments: object, **options: object) -> Reply:
+    def _call(self, method: str, path: str, body: Mapping[str, Any] | None = None, **headers: str) -> Reply:
         from urllib3.exceptions import HTTPError, SSLError
 
+        headers |= {"Accept": "application/json", "Content-Type": "application/json"}
         try:
-            response = operation(*arguments, _request_timeout=_TIMEOUTS, **options)
-            content = response.read()
+            response = self._client.call_api(
+                method, self.address + path, headers, body, _request_timeout=TIMEOUTS
+            )
+            return Reply.of(response.status, response.read(), response.headers)
         except HTTPError as error:
-            if isinstance(getattr(error, "reason", error), SSLError):
-                raise ServiceError(
-                    f"Could not make a secure connection to Airflow at {self.address}. Check the setting "
-                    "airflow.url, and name your own certificate authority in SSL_CERT_FILE if you have one."
-                ) from error
-            raise ServiceUnavailableError(
-                f"Airflow does not answer at {self.address}. Start it, or check the setting airflow.url."
-            ) from error
-        try:
-            body = json.loads(content)
-        except ValueError:
-            body = None
-        return Reply(response.status, body if isinstance(body, dict) else None)
+            is_insecure = isinstance(getattr(error, "reason", error), SSLError)
+            raise unreachable(self.address, is_insecure=is_insecure) from error

@@ -1,0 +1,61 @@
+"""The doctor's checks of the store and of Airflow."""
+
+import os
+
+from feedgate.actions.doctor import Finding
+from feedgate.core.words import counted
+from feedgate.intake.workspace import Workspace
+from feedgate.ledger.format import read_label
+from feedgate.services.airflow import OUR_DAGS, REPORT_DAG, Dag, DagPausedError, connect_any, is_ours
+from feedgate.services.airflow.allow_list import sensor_dag_id
+from feedgate.services.airflow.model import version_tag
+from feedgate.store.folder import FolderStore
+
+
+def check_store(workspace: Workspace) -> Finding:
+    store = workspace.store
+    store.check_reachable()
+    read_label(store)
+    if isinstance(store, FolderStore):
+        if not os.access(store.url(), os.W_OK):
+            return Finding("failed", f"Feedgate may not write to {store.url()}. Change its permissions.")
+        return Finding("ok", store.url())
+    store.check_safe_moves()  # Once it has passed, it writes nothing more.
+    return Finding("ok", f"{store.url()} honours conditional writes.")
+
+
+def check_airflow(workspace: Workspace) -> Finding:
+    airflow = connect_any(workspace.settings.airflow)
+    if airflow is None:
+        return Finding(
+            "off",
+            "Not set up. Buttons run their work here, and feedgate up or feedgate ingest --watch takes new "
+            "files. To use Airflow, set airflow.url.",
+        )
+    health = airflow.server_health()
+    return Finding("ok" if health.ok else "starting" if health.starting else "failed", health.message)
+
+
+def check_dags(workspace: Workspace) -> Finding | None:
+    settings = workspace.settings.airflow
+    airflow = connect_any(settings)
+    if airflow is None or not airflow.server_health().ok:
+        return None
+    dags = [dag for dag in airflow.impatient.dags() if not (dag.dag_id == REPORT_DAG and dag.is_missing)]
+    sensors = set(map(sensor_dag_id, settings.sensors)) - {dag.dag_id for dag in dags}
+    dags += [Dag(dag_id=dag_id, is_missing=True) for dag_id in sorted(sensors)]
+    if faults := list(dict.fromkeys(filter(None, map(_fault_of, dags)))):
+        return Finding("failed", " ".join(faults))
+    paused = sum(dag.is_paused for dag in dags)
+    return Finding("ok", f"{counted(len(dags), 'DAG')} in place" + (f", {paused} paused." if paused else "."))
+
+
+def _fault_of(dag: Dag) -> str | None:
+    if dag.defect:
+        return dag.defect
+    if is_ours(dag.dag_id) and version_tag() not in dag.tags:
+        return (
+            f"Airflow has another version of Feedgate than this one ({version_tag()}). "
+            "Install the same version there, and copy its DAG files."
+        )
+    return str(DagPausedError(dag.dag_id)) if dag.is_paused and dag.dag_id in OUR_DAGS else None
