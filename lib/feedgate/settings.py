@@ -1,13 +1,14 @@
 """The deployment's settings: `feedgate.toml`, overridden by `FEEDGATE_*` variables."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import pydantic_settings
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from feedgate.airflow_settings import AirflowSettings as AirflowSettings
