@@ -16,6 +16,9 @@ st.navigation(
         "Pipeline": [
             st.Page("pages/dispatches.py", title="Dispatches", icon=":material/send:"),
         ],
+        "Records": [
+            st.Page("pages/audit.py", title="Audit", icon=":material/fact_check:"),
+        ],
     },
     expanded=True,
 ).run()

@@ -112,7 +112,9 @@ def main() -> None:
     parser.add_argument("--store", choices=("folder", "seaweedfs"), help="default: both")
     options = parser.parse_args()
     make_environment_safe()
-    multiprocessing.set_forkserver_preload(["benchmarks.soak", "feedgate.store.s3"])
+    multiprocessing.set_forkserver_preload(
+        ["tests.support.desk", "tests.support.faults", "feedgate.store.s3"]
+    )
     if options.store != "seaweedfs":
         with tempfile.TemporaryDirectory() as folder:
             soak("folder", Settings(store=folder), options.kills)

@@ -41,6 +41,7 @@ with page("Schemas") as desk:
             label_visibility="collapsed",
             **url.bound("view", views, "decide" if groups else "versions"),
         )
+    desk = desk.for_feed(feed)
     if view == "decide":
         review.show_review(desk, groups)
     elif view == "compare":

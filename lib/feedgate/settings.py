@@ -12,6 +12,7 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from feedgate.airflow_settings import AirflowSettings as AirflowSettings
+from feedgate.core.access import AccessSettings
 from feedgate.core.errors import SettingsError
 from feedgate.core.record import Record, explain
 
@@ -71,12 +72,14 @@ class Settings(BaseSettings):
 
     store: str | None = None
     home: Path = Path(".feedgate")
+    dashboard_url: str | None = Field(default=None, pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$")
     timezone: ZoneInfo = ZoneInfo("UTC")
     s3: S3Settings = S3Settings()
     airflow: AirflowSettings = AirflowSettings()
     github: GitHubSettings = GitHubSettings()
     limits: LimitSettings = LimitSettings()
     rules: RuleSettings = RuleSettings()
+    access: AccessSettings = AccessSettings()
 
     @property
     def store_location(self) -> str:

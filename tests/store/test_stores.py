@@ -85,6 +85,14 @@ def test_a_source_uploaded_again_is_neither_copied_nor_removed(store):
     ]
 
 
+def test_a_source_that_is_gone_is_not_a_fault_of_the_store(store):
+    store.write("source", b"first")
+    listed = store.stat("source")
+    store.delete("source")
+    with pytest.raises(SourceChangedError):
+        store.copy(listed, "moved")
+
+
 def test_the_server_passes_the_probe_and_nothing_is_left(store):
     store.check_safe_moves()
     assert list(store.list("")) == []

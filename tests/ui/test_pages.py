@@ -2,7 +2,7 @@ import pytest
 from streamlit import config
 
 from feedgate.actions import decisions
-from feedgate.ui.text import cell
+from feedgate.core.masking import inert
 from tests.support.dashboard import click, labelled, words_on
 from tests.support.desk import FEED, STEWARD
 from tests.support.waiting import wait_for
@@ -216,4 +216,4 @@ def test_a_partner_is_taken_on_from_a_sample(desk, draw):
     [("=1+1", True), ("@SUM(A1)", True), ("-2+cmd", True), ("-2.5", False), ("K1", False)],
 )
 def test_a_cell_cannot_become_a_formula(text, is_defused):
-    assert (cell(text) != text) == is_defused
+    assert (inert(text) != text) == is_defused

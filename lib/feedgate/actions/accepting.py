@@ -54,7 +54,7 @@ def propose(
     columns: dict[str, ColumnChoice] | None = None,
 ) -> Proposal:
     """What accepting would make of the contract. Without `renames`, the suggested ones are taken."""
-    actor.require(Role.VIEWER, "see a schema change")
+    actor.require(Role.VIEWER, "see a schema change", feed)
     state = workspace.ledger.state(feed)
     delivery = state.delivery(delivery_id)
     profile = workspace.ledger.profile(state, delivery) or Profile()
@@ -75,7 +75,7 @@ def propose(
 
 
 def accept(workspace: Workspace, actor: Actor, proposal: Proposal, reason: str = "") -> Saved:
-    actor.require(Role.STEWARD, "accept a schema")
+    actor.require(Role.STEWARD, "accept a schema", proposal.state.feed)
     if proposal.delivery.last.outcome != "failed":
         raise InvalidRequestError(f"{proposal.delivery.key} has not failed, so there is nothing to accept.")
     if proposal.unanswered:
@@ -116,6 +116,8 @@ def accept_as_suggested(
     if cause and cause.code in WAIVABLE:
         decisions.waive(workspace, actor, feed, [delivery_id], cause.code, reason)
     saved = accept(workspace, actor, proposal, reason)
+    if saved.awaits_approval:
+        return saved
     others = [target for target in saved.to_reprocess if target.id != delivery_id]
     return Saved(saved.contract, [Target.of(feed, delivery), *others])
 

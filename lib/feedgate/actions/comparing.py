@@ -30,12 +30,12 @@ class RowDifference:
 
 
 def version_side(workspace: Workspace, actor: Actor, feed: str, version: int) -> Side:
-    actor.require(Role.VIEWER, "see a schema")
+    actor.require(Role.VIEWER, "see a schema", feed)
     return contract_side(workspace, workspace.ledger.known_state(feed), version)
 
 
 def delivery_side(workspace: Workspace, actor: Actor, feed: str, delivery_id: str) -> Side:
-    actor.require(Role.VIEWER, "see a schema")
+    actor.require(Role.VIEWER, "see a schema", feed)
     state = workspace.ledger.known_state(feed)
     profile = workspace.ledger.profile(state, state.delivery(delivery_id))
     if not profile or not profile.columns:
@@ -52,7 +52,7 @@ def upload_side(name: str, data: bytes) -> Side:
 
 def foreign_documents(workspace: Workspace, actor: Actor, feed: str) -> list[str]:
     """The keys of the schema documents that another tool wrote for this feed: kept ones, or one still in place."""
-    actor.require(Role.VIEWER, "see a schema")
+    actor.require(Role.VIEWER, "see a schema", feed)
     kept = workspace.store.list(f"{layout.REPLACED_SCHEMAS}{feed}/")
     keys = sorted(info.key for info in kept if "/." not in info.key)
     usual = layout.schema_keys(feed)[0]
@@ -60,9 +60,8 @@ def foreign_documents(workspace: Workspace, actor: Actor, feed: str) -> list[str
     return [*keys, usual] if is_theirs else keys
 
 
-def document_side(workspace: Workspace, actor: Actor, key: str) -> Side:
-    actor.require(Role.VIEWER, "see a schema")
-    blob = workspace.store.read(key) if key.startswith((layout.REPLACED_SCHEMAS, layout.SCHEMAS)) else None
+def document_side(workspace: Workspace, actor: Actor, feed: str, key: str) -> Side:
+    blob = workspace.store.read(key) if key in foreign_documents(workspace, actor, feed) else None
     if blob is None:
         raise InvalidRequestError(f"There is no schema document {key}.")
     return upload_side(key, blob.data)
@@ -89,7 +88,7 @@ def row_difference(
     workspace: Workspace, actor: Actor, feed: str, earlier: Delivery, later: Delivery
 ) -> RowDifference | None:
     """Whole rows, compared by value in the contract's columns. None where the files are too large for a page."""
-    actor.require(Role.VIEWER, "compare files")
+    actor.require(Role.VIEWER, "compare files", feed)
     if max(earlier.size, later.size) > LARGEST_COMPARED:
         return None
     contract = workspace.ledger.known_state(feed).contract

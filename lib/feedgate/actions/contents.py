@@ -19,6 +19,7 @@ from feedgate.intake.destinations import free_key
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.file_rows import FileRow
 from feedgate.ledger.identity import delivery_id
+from feedgate.ledger.journal import Deed, record_deed
 from feedgate.ledger.routes import read_routes
 from feedgate.reading.profile import Profile
 from feedgate.reading.reader import file_lines
@@ -49,7 +50,7 @@ def recorded_findings(
     workspace: Workspace, actor: Actor, row: FileRow, *, revealed: bool = False
 ) -> Findings | None:
     """From the ledger, so also for a file that is archived or gone. None if it has never been judged."""
-    _check_sight(actor, revealed)
+    _check_sight(actor, row, revealed)
     state, delivery = record_of(workspace, row)
     if delivery is None:
         return None
@@ -60,7 +61,7 @@ def recorded_findings(
 
 def preview(workspace: Workspace, actor: Actor, row: FileRow, *, revealed: bool = False) -> Preview:
     """Reads only the first megabyte, however large the file."""
-    _check_sight(actor, revealed)
+    _check_sight(actor, row, revealed)
     contract = record_of(workspace, row)[0].contract
     with (
         _start_of(workspace, row) as path,
@@ -84,7 +85,7 @@ def lines_of(
     whole_file: bool = False,
 ) -> dict[int, str]:
     """The file's own lines. Without `whole_file`, only those in its first megabyte."""
-    _check_sight(actor, revealed)
+    _check_sight(actor, row, revealed)
     dialect = findings.profile.dialect
     with workspace.store.fetch(row.key) if whole_file else _start_of(workspace, row) as path:
         lines = file_lines(path, numbers, dialect.encoding if dialect else None)
@@ -97,12 +98,12 @@ def lines_of(
 
 def reveal(workspace: Workspace, actor: Actor, row: FileRow) -> None:
     """Records that the actor is about to see the file's sensitive values."""
-    _check_sight(actor, revealed=True)
-    record(workspace, actor, row.feed, "revealed", [row.id])
+    _check_sight(actor, row, revealed=True)
+    record(workspace, actor, row.feed, "revealed", [row.id], row.key)
 
 
 def download(workspace: Workspace, actor: Actor, row: FileRow) -> bytes:
-    actor.require(Role.STEWARD, "download a file")
+    actor.require(Role.STEWARD, "download a file", row.feed)
     if row.size > LARGEST_DOWNLOAD:
         raise InvalidRequestError(
             f"Files over {readable_size(LARGEST_DOWNLOAD)} must be fetched from the store."
@@ -110,13 +111,14 @@ def download(workspace: Workspace, actor: Actor, row: FileRow) -> bytes:
     if (blob := workspace.store.read(row.key)) is None:
         raise _gone(row)
     if row.feed:
-        record(workspace, actor, row.feed, "downloaded", [row.id])
+        record(workspace, actor, row.feed, "downloaded", [row.id], row.key)
+    else:
+        record_deed(workspace.store, Deed(by=workspace.author(actor), action="Downloaded", subject=row.key))
     return blob.data
 
 
 def upload(workspace: Workspace, actor: Actor, name: str, data: bytes, folder: str = "") -> str:
     """Puts a file in `incoming/`, beside any of the same name, and gives its delivery's id."""
-    actor.require(Role.STEWARD, "upload a file")
     parts = [part.strip() for part in folder.replace("\\", "/").split("/") if part.strip()]
     path = "/".join([*parts, name.replace("\\", "/").rpartition("/")[2]])
     if not DATA_SUFFIX.search(path):
@@ -128,17 +130,20 @@ def upload(workspace: Workspace, actor: Actor, name: str, data: bytes, folder: s
             "A file or folder name cannot start with a dot, or hold control characters."
         )
     store = workspace.store
+    feed = read_routes(store).feed_of(f"incoming/{path}")
+    actor.require(Role.STEWARD, "upload a file", feed)
     while not store.swap(key := free_key(store, f"incoming/{path}"), data, None):
         continue
     if (info := store.stat(key)) is None:  # A worker was quicker.
         return key
-    record(workspace, actor, read_routes(store).feed_of(key), "uploaded", [delivery_id(info)])
+    record(workspace, actor, feed, "uploaded", [delivery_id(info)], key)
     workspace.index.refresh_place("incoming")
     return delivery_id(info)
 
 
-def _check_sight(actor: Actor, revealed: bool) -> None:
-    actor.require(*((Role.STEWARD, "see sensitive values") if revealed else (Role.VIEWER, "see a file")))
+def _check_sight(actor: Actor, row: FileRow, revealed: bool) -> None:
+    role, to = (Role.STEWARD, "see sensitive values") if revealed else (Role.VIEWER, "see a file")
+    actor.require(role, to, row.feed)
 
 
 def _findings(contract: Contract, profile: Profile, revealed: bool) -> Findings:

@@ -12,17 +12,17 @@ from feedgate.actions.effects import effect_of_contract
 from feedgate.actions.reprocess import Target
 from feedgate.contracts.checking import AMBIGUITIES
 from feedgate.contracts.evolving import Timing, absorb
-from feedgate.contracts.history import describe_edit
+from feedgate.contracts.history import describe_edit, is_breaking, merge
 from feedgate.contracts.model import Contract
 from feedgate.core.actor import Actor, Role
-from feedgate.core.errors import EditConflictError, InvalidRequestError, NotFoundError
+from feedgate.core.errors import EditConflictError, InvalidRequestError, NotAllowedError, NotFoundError
 from feedgate.core.feed_names import check_feed_name
 from feedgate.core.record import explain
 from feedgate.core.words import listed
 from feedgate.intake import clean
 from feedgate.intake.finishing import commit_decision
 from feedgate.intake.workspace import Workspace
-from feedgate.ledger.events import ContractChanged, Event
+from feedgate.ledger.events import ContractChanged, Decided, Event, Proposed
 from feedgate.ledger.state import FeedState
 from feedgate.reading.profile import Profile
 from feedgate.store import layout
@@ -35,10 +35,17 @@ if TYPE_CHECKING:
 class Saved:
     contract: Contract
     to_reprocess: list[Target]  # The files whose verdict the new version changes.
+    awaits_approval: bool = False  # Then the contract is still as it was.
+
+    @property
+    def summary(self) -> str:
+        if self.awaits_approval:
+            return f"The change to {self.contract.feed} now waits for a second person's approval."
+        return f"{self.contract.feed} is at version {self.contract.version}."
 
 
 def feed_state(workspace: Workspace, actor: Actor, feed: str) -> FeedState:
-    actor.require(Role.VIEWER, "see a feed")
+    actor.require(Role.VIEWER, "see a feed", feed)
     state = workspace.ledger.state(check_feed_name(feed))
     if not state.number:
         raise NotFoundError(f"There is no feed {feed}.")
@@ -58,7 +65,35 @@ def save_contract(
         return edited
 
     contract = _change(workspace, actor, edited.feed, edit, reason, brought_by)
+    proposal = workspace.ledger.known_state(edited.feed).proposal
+    if proposal and proposal.contract == checked(edited):
+        return Saved(contract, [], awaits_approval=True)
     return Saved(contract, effect_of_contract(workspace, actor, contract).targets)
+
+
+def as_approved(state: FeedState) -> Contract:
+    """The proposed change, on top of whatever has been saved since it was proposed."""
+    if state.proposal is None:
+        raise InvalidRequestError(f"No change to {state.feed} waits for approval any more.")
+    proposed = state.proposal.contract
+    return merge(state.version(proposed.version).contract, proposed, state.contract)
+
+
+def approve(workspace: Workspace, actor: Actor, seen: FeedState) -> Saved:
+    """Approves the proposal that the actor saw in `seen`."""
+    if seen.proposal and seen.proposal.by.actor == actor.name:
+        raise NotAllowedError("You proposed this change, so someone else must approve it.")
+    return save_contract(workspace, actor, as_approved(seen), "")
+
+
+def decline(workspace: Workspace, actor: Actor, feed: str, reason: str) -> None:
+    actor.require(Role.STEWARD, "decline a change", feed)
+
+    def decide(state: FeedState) -> list[Event]:
+        edits = "; ".join(describe_edit(state.contract, as_approved(state)))
+        return [Decided(kind="declined", ids=(), reason=reason, detail=edits)]
+
+    commit_decision(workspace, feed, workspace.author(actor), decide)
 
 
 def confirm_contract(
@@ -78,13 +113,6 @@ def set_retired(workspace: Workspace, actor: Actor, feed: str, retired: bool, re
     def change(state: FeedState) -> Contract:
         earlier = (v.contract.status for v in reversed(state.versions) if v.contract.status != "retired")
         return state.contract.but(status="retired" if retired else next(earlier, "draft"))
-
-    return _change(workspace, actor, feed, change, reason)
-
-
-def add_pattern(workspace: Workspace, actor: Actor, feed: str, pattern: str, reason: str) -> Contract:
-    def change(state: FeedState) -> Contract:
-        return state.contract.but(patterns=tuple(dict.fromkeys((*state.contract.patterns, pattern))))
 
     return _change(workspace, actor, feed, change, reason)
 
@@ -121,8 +149,8 @@ def read_import(
     """A document as its feed's next version, not yet saved, and what of the document it leaves out."""
     from feedgate.mapping.formats import read_contract
 
-    actor.require(Role.VIEWER, "see a feed")
     feed = check_feed_name(feed or read_contract(text).contract.feed)
+    actor.require(Role.VIEWER, "see a feed", feed)
     current = workspace.ledger.state(feed).contract
     imported = read_contract(text, feed=feed, current=current if current.version else None)
     return checked(imported.contract.but(version=current.version)), imported.left_out
@@ -132,7 +160,7 @@ def draft_from_sample(
     workspace: Workspace, actor: Actor, feed: str, sample: bytes
 ) -> tuple[Contract, Profile]:
     """A contract for a new feed, not yet saved. The sample is only read: it does not become a delivery."""
-    actor.require(Role.STEWARD, "take on a feed")
+    actor.require(Role.STEWARD, "take on a feed", feed)
     state = workspace.ledger.state(check_feed_name(feed))
     if state.contract.columns:
         raise InvalidRequestError(f"The feed {feed} already has a contract. Choose another name, or edit it.")
@@ -174,16 +202,37 @@ def _change(
     reason: str,
     brought_by: str | None = None,
 ) -> Contract:
-    actor.require(Role.STEWARD, "change a contract")
+    actor.require(Role.STEWARD, "change a contract", feed)
 
     def decide(state: FeedState) -> list[Event]:
         contract = checked(change(state)).but(version=state.contract.version)
         if contract == state.contract:
             return []
-        contract = contract.but(version=contract.version + 1)
-        return [ContractChanged(contract=contract, reason=reason, delivery_id=brought_by)]
+        if actor.is_limited and not set(contract.patterns) <= set(state.contract.patterns):
+            raise NotAllowedError(
+                "A pattern can take other feeds' files, so only a steward of all feeds may add one."
+            )
+        next_version = contract.but(version=contract.version + 1)
+        if not _needs_approval(state.contract, contract):
+            return [ContractChanged(contract=next_version, reason=reason, delivery_id=brought_by)]
+        # Two people who ask for the same change have approved it.
+        if (first := state.proposal) and first.by.actor != actor.name and as_approved(state) == contract:
+            approved = ContractChanged(
+                contract=next_version, reason=first.reason, delivery_id=first.delivery_id
+            )
+            return [approved.but(proposed_by=first.by.actor)]
+        edits = "; ".join(describe_edit(state.contract, contract))
+        return [
+            Proposed(contract=contract, reason=reason, delivery_id=brought_by),
+            Decided(kind="proposed", ids=(brought_by,) if brought_by else (), reason=reason, detail=edits),
+        ]
 
     return commit_decision(workspace, check_feed_name(feed), workspace.author(actor), decide).contract
+
+
+def _needs_approval(old: Contract, new: Contract) -> bool:
+    """Turning the rule off needs it too, or it would hold no one back."""
+    return old.policy.second_approval and (is_breaking(old, new) or not new.policy.second_approval)
 
 
 def _conflict(state: FeedState, base: int) -> EditConflictError:

@@ -122,6 +122,7 @@ def waive(
 
 def reassign(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str], to_feed: str) -> list[Target]:
     """Takes misnamed files, and their rows, out of a feed. Gives them as files for the right one to judge."""
+    actor.require(Role.STEWARD, "move files to a feed", to_feed)
     right = workspace.ledger.state(check_feed_name(to_feed))
     if to_feed == feed or not right.contract.columns:
         raise InvalidRequestError("Choose another feed, and one that has a contract.")
@@ -141,7 +142,7 @@ def reassign(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str], 
 
 def retry_now(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str]) -> None:
     """Ends the back-off of files that a fault left in `incoming/`, and brings back those set apart."""
-    actor.require(Role.STEWARD, "try a file again")
+    actor.require(Role.STEWARD, "try a file again", feed)
     record(workspace, actor, feed, "retried", ids)
 
 
@@ -166,7 +167,7 @@ def _decide(
     detail: str = "",
     also: Callable[[FeedState], list[Event]] = lambda _: [],
 ) -> FeedState:
-    actor.require(Role.STEWARD, "decide about a file")
+    actor.require(Role.STEWARD, "decide about a file", feed)
     if not ids:
         raise InvalidRequestError("No file was chosen.")
 

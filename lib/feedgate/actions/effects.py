@@ -79,7 +79,7 @@ def effect_of_contract(
     workspace: Workspace, actor: Actor, proposed: Contract, brought_by: str | None = None
 ) -> Effect:
     """On the held files, and on passed ones whose clean files would no longer read with the new ones."""
-    actor.require(Role.VIEWER, "preview a decision")
+    actor.require(Role.VIEWER, "preview a decision", proposed.feed)
     state = workspace.ledger.state(proposed.feed)
     if proposed.rules != state.contract.rules:  # A rule's count can give a masked value away.
         actor.require(Role.STEWARD, "try out a rule", proposed.feed)
@@ -92,7 +92,7 @@ def effect_of_contract(
 
 def effect_of_reprocessing(workspace: Workspace, actor: Actor, feed: str, ids: Collection[str]) -> Effect:
     """Under today's contract, for held files or passed ones."""
-    actor.require(Role.VIEWER, "preview a decision")
+    actor.require(Role.VIEWER, "preview a decision", feed)
     state = workspace.ledger.state(feed)
     return _simulate(workspace, state, state.contract, [state.delivery(i) for i in ids], None, math.inf)
 

@@ -33,15 +33,14 @@ class NameTest:
 
 
 def summaries(workspace: Workspace, actor: Actor) -> list[FeedSummary]:
-    actor.require(Role.VIEWER, "see feeds")
-    rows = workspace.index.query(
+    rows = workspace.seen_by(actor).query(
         """SELECT feed, count(*) FILTER (status = 'failed' AND NOT gone),
                   count(*) FILTER (status = 'waiting_on_partner' AND NOT gone), count(*), max(arrived_at)
            FROM files GROUP BY feed"""
     )
     figures = {feed: rest for feed, *rest in rows}
     found = []
-    for feed, state in workspace.index.states().items():
+    for feed, state in workspace.seen_by(actor).states().items():
         failed, rejected, files, last = figures.get(feed, (0, 0, 0, None))
         health = _health(state.contract, failed, rejected, files)
         arrival = datetime.fromtimestamp(last, UTC) if last else None
@@ -51,9 +50,10 @@ def summaries(workspace: Workspace, actor: Actor) -> list[FeedSummary]:
 
 def lookalikes(workspace: Workspace, actor: Actor) -> dict[str, str]:
     """Drafted feeds whose columns are those of an older feed: likely a misnamed file. Each with that feed."""
-    actor.require(Role.VIEWER, "see feeds")
     states = [
-        s for s in workspace.index.states().values() if s.contract.columns and s.contract.status != "retired"
+        s
+        for s in workspace.seen_by(actor).states().values()
+        if s.contract.columns and s.contract.status != "retired"
     ]
     states.sort(key=lambda state: (state.contract.status == "draft", state.versions[0].by.at))
     found = {}

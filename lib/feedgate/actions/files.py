@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
-from feedgate.core.actor import Actor, Role
+from feedgate.core.actor import Actor
 from feedgate.core.errors import NotFoundError
 from feedgate.intake.arrivals import arrivals_of, why_waiting
 from feedgate.intake.workspace import Workspace
@@ -49,50 +49,54 @@ def list_files(
     workspace: Workspace, actor: Actor, wanted: FileFilter, limit: int | None = None
 ) -> list[FileRow]:
     """Newest first."""
-    actor.require(Role.VIEWER, "list files")
     where, values = wanted.sql()
-    return workspace.index.rows(f"{where} ORDER BY arrived_at DESC, key DESC LIMIT ?", [*values, limit])
+    return workspace.seen_by(actor).rows(
+        f"{where} ORDER BY arrived_at DESC, key DESC LIMIT ?", [*values, limit]
+    )
 
 
 def count_files(workspace: Workspace, actor: Actor, wanted: FileFilter) -> dict[Place, int]:
-    actor.require(Role.VIEWER, "list files")
     where, values = wanted.sql()
     counts = dict(
-        workspace.index.query(f"SELECT place, count(*) FROM files WHERE {where} GROUP BY place", values)
+        workspace.seen_by(actor).query(
+            f"SELECT place, count(*) FROM files WHERE {where} GROUP BY place", values
+        )
     )
     return {place: counts.get(place, 0) for place in PLACES}
 
 
 def folders_in(workspace: Workspace, actor: Actor, place: Place | None, most: int = 500) -> list[str]:
     """Every folder that has files below it, the shallowest first where there are too many."""
-    actor.require(Role.VIEWER, "list files")
     sql = "SELECT DISTINCT regexp_extract(key, '^[^/]+/(.*)/', 1) FROM files WHERE place = coalesce(?, place)"
-    paths = (path.split("/") for (path,) in workspace.index.query(sql, [place]) if path)
+    paths = (path.split("/") for (path,) in workspace.seen_by(actor).query(sql, [place]) if path)
     folders = {"/".join(parts[:depth]) for parts in paths for depth in range(1, len(parts) + 1)}
     return sorted(sorted(folders, key=lambda folder: folder.count("/"))[:most])
 
 
 def feeds_with_files(workspace: Workspace, actor: Actor) -> list[str]:
-    actor.require(Role.VIEWER, "list files")
     return [
         feed
-        for (feed,) in workspace.index.query("SELECT DISTINCT feed FROM files WHERE feed <> '' ORDER BY 1")
+        for (feed,) in workspace.seen_by(actor).query(
+            "SELECT DISTINCT feed FROM files WHERE feed <> '' ORDER BY 1"
+        )
     ]
 
 
 def find_file(workspace: Workspace, actor: Actor, reference: str) -> FileRow:
     """By its id, the start of its id, or its key."""
-    actor.require(Role.VIEWER, "see a file")
     start = reference if len(reference) >= _SHORTEST_ID else None
-    rows = workspace.index.rows("key = ? OR starts_with(id, ?) LIMIT 2", [reference, start])
+    rows = workspace.seen_by(actor).rows("key = ? OR starts_with(id, ?) LIMIT 2", [reference, start])
     if len(rows) != 1:
         raise NotFoundError(f"{'Several files have' if rows else 'No file has'} the id or key {reference}.")
     return rows[0]
 
 
 def files_by_id(workspace: Workspace, actor: Actor, ids: Collection[str]) -> list[FileRow]:
-    actor.require(Role.VIEWER, "list files")
-    return workspace.index.rows("id IN (SELECT unnest(?)) ORDER BY arrived_at", [list(ids)]) if ids else []
+    return (
+        workspace.seen_by(actor).rows("id IN (SELECT unnest(?)) ORDER BY arrived_at", [list(ids)])
+        if ids
+        else []
+    )
 
 
 def record_of(workspace: Workspace, row: FileRow) -> tuple[FeedState, Delivery | None]:

@@ -59,6 +59,7 @@ def ingest(
     actor.require(Role.STEWARD, "take in files")
     files = list_incoming(workspace)
     chosen = {*files, *unfinished_feeds(workspace)} if feeds is None else set(feeds)
+    chosen = {feed for feed in chosen if actor.can(Role.STEWARD, feed)}
     listed = [info for feed in chosen for info in files.get(feed, ())]
     if on_plan:
         on_plan(len(listed))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
 
-from feedgate.core.actor import Actor, Role
+from feedgate.core.actor import Actor
 from feedgate.core.errors import NotFoundError
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED
@@ -56,9 +56,8 @@ class Figures:
 
 def failure_groups(workspace: Workspace, actor: Actor, feed: str | None = None) -> list[Group]:
     """The largest first."""
-    actor.require(Role.VIEWER, "see failed files")
     by_age = "ORDER BY data_date, arrived_at, key"
-    rows = workspace.index.query(
+    rows = workspace.seen_by(actor).query(
         f"""SELECT feed, cause, cause_columns, status <> 'failed', list(id {by_age}), list(key {by_age}),
                    first(message {by_age}), min(if(status = 'failed', judged_at, standing_since)) AS since,
                    min(data_date)
@@ -96,11 +95,13 @@ def conversation(workspace: Workspace, group: Group) -> list[Decision]:
 
 
 def stuck_work(workspace: Workspace, actor: Actor) -> list[Stuck]:
-    actor.require(Role.VIEWER, "see faults")
-    troubled = [state for state in workspace.index.states().values() if state.faults]
+    troubled = [state for state in workspace.seen_by(actor).states().values() if state.faults]
     ids = [subject for state in troubled for subject in state.faults]
     sql = "SELECT id FROM files WHERE place = 'incoming' AND id IN (SELECT unnest(?))"
-    still_there = {WHOLE_FEED, *(found for (found,) in (workspace.index.query(sql, [ids]) if ids else ()))}
+    still_there = {
+        WHOLE_FEED,
+        *(found for (found,) in (workspace.seen_by(actor).query(sql, [ids]) if ids else ())),
+    }
     stuck = []
     for state in troubled:
         by_message: dict[str, list[str]] = {}
@@ -112,10 +113,9 @@ def stuck_work(workspace: Workspace, actor: Actor) -> list[Stuck]:
 
 def without_record(workspace: Workspace, actor: Actor) -> tuple[Sequence[FileRow], Sequence[FileRow]]:
     """The files that another tool put in `failed/`, and those in `incoming/` that are not data files."""
-    actor.require(Role.VIEWER, "list files")
     return (
-        workspace.index.rows("place = 'failed' AND status = 'unrecorded'"),
-        workspace.index.rows("place = 'incoming' AND status = 'not_taken'"),
+        workspace.seen_by(actor).rows("place = 'failed' AND status = 'unrecorded'"),
+        workspace.seen_by(actor).rows("place = 'incoming' AND status = 'not_taken'"),
     )
 
 
@@ -125,10 +125,9 @@ def today(workspace: Workspace) -> date:
 
 def figures_of_day(workspace: Workspace, actor: Actor, day: date) -> Figures:
     """`failed` counts the files first judged that day that have not passed since."""
-    actor.require(Role.VIEWER, "see figures")
     zone = workspace.settings.timezone
     start, end = (datetime.combine(d, time(), zone).timestamp() for d in (day, day + timedelta(days=1)))
-    [row] = workspace.index.query(
+    [row] = workspace.seen_by(actor).query(
         """SELECT count(*) FILTER (passed), count(*) FILTER (judged AND cause IS NOT NULL),
                   count(*) FILTER (judged AND status = 'duplicate'),
                   coalesce(sum(row_count - set_aside) FILTER (passed), 0),
@@ -144,8 +143,7 @@ def day_states(
     workspace: Workspace, actor: Actor, first: date, last: date
 ) -> dict[tuple[str, date], tuple[DayState, int]]:
     """For each feed and data date with files: the state that most needs attention, and how many files."""
-    actor.require(Role.VIEWER, "see figures")
-    rows = workspace.index.query(
+    rows = workspace.seen_by(actor).query(
         f"""SELECT feed, data_date, count(*),
                    CASE WHEN bool_or({_HELD}) THEN 'failed' WHEN bool_or(status = 'waiting') THEN 'waiting'
                         WHEN bool_or(place = 'processed' AND status IN ('passed', 'duplicate', 'unrecorded'))
@@ -157,6 +155,10 @@ def day_states(
 
 
 def drafts(workspace: Workspace, actor: Actor) -> list[FeedState]:
-    actor.require(Role.VIEWER, "see feeds")
-    states = workspace.index.states().values()
+    states = workspace.seen_by(actor).states().values()
     return [state for state in states if state.contract.status == "draft" and state.contract.columns]
+
+
+def proposals(workspace: Workspace, actor: Actor) -> list[FeedState]:
+    """The feeds with a change that waits for a second person."""
+    return [state for state in workspace.seen_by(actor).states().values() if state.proposal]

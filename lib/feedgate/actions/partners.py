@@ -37,7 +37,7 @@ def mail_link(note: Note) -> str | None:
 
 
 def rejection_note(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str]) -> Note:
-    actor.require(Role.VIEWER, "see a file")
+    actor.require(Role.VIEWER, "see a file", feed)
     state = workspace.ledger.known_state(feed)
     deliveries = [state.delivery(delivery_id) for delivery_id in ids]
     names = [path_of(delivery.arrival.origin) for delivery in deliveries]

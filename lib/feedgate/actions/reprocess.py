@@ -69,6 +69,7 @@ def reprocess(
     actor.require(Role.STEWARD, "reprocess files")
     by_feed: dict[str, dict[str, Target]] = {}
     for target in targets:
+        actor.require(Role.STEWARD, "reprocess files", target.feed)
         by_feed.setdefault(target.feed, {})[target.id] = target
     if targets:
         workspace.store.check_safe_moves()

@@ -51,7 +51,8 @@ def run_request(workspace: Workspace, actor: Actor, conf: Mapping[str, Any], run
 
 def request_reprocess(workspace: Workspace, actor: Actor, targets: Sequence[Target]) -> str:
     """Start a run, in Airflow if there is one, and give its id. The same request gives the same run."""
-    actor.require(Role.STEWARD, "reprocess files")
+    for feed in {target.feed for target in targets}:
+        actor.require(Role.STEWARD, "reprocess files", feed)
     if not targets:
         raise InvalidRequestError("There is no file to reprocess.")
     runner = connect(workspace.settings.airflow) or _background
@@ -77,6 +78,7 @@ def follow(workspace: Workspace, actor: Actor, run_id: str) -> Progress:
     states = {feed: workspace.ledger.state(feed) for feed in {target.feed for target in request.targets}}
     files = []
     for target in request.targets:
+        actor.require(Role.VIEWER, "follow a run", target.feed)
         result = result_of(states[target.feed], target, request.requested_at)
         if result is None and state == RunState.SUCCESS:
             result = skipped(workspace, target)

@@ -134,7 +134,9 @@ def import_(
     else:
         for line in (*edits, *(f"Left out: {item}" for item in left_out)):
             print(printable(line))
-        print(f"{contract.feed} {'is now' if saved and edits else 'stays'} at version {version}.")
+        print(f"{contract.feed} {'is now' if version != current.version else 'stays'} at version {version}.")
+    if saved and saved.awaits_approval:
+        print(saved.summary, file=sys.stderr)
     if saved and saved.to_reprocess:
         run_reprocessing(workspace, saved.to_reprocess, as_json, deciding="")
     elif saved:

@@ -174,7 +174,9 @@ def accept(
     saved = accept_as_suggested(
         workspace, actor, row.feed, row.id, "replace" if replace else "add" if add else None, answers, reason
     )
-    if saved.contract != before:
+    if saved.awaits_approval:
+        print(saved.summary, file=sys.stderr)
+    elif saved.contract != before:
         edits = "; ".join(describe_edit(before, saved.contract))
         print(printable(f"{row.feed} is now at version {saved.contract.version}: {edits}."), file=sys.stderr)
     run_reprocessing(workspace, saved.to_reprocess, as_json, deciding=row.id)

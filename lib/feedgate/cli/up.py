@@ -30,9 +30,13 @@ def up(
     launch(settings, demo=demo, port=port, airflow_port=airflow_port)
 
 
-def dashboard(port: PortOption = 8501, store: StoreOption = None) -> None:
+def dashboard(
+    port: PortOption = 8501,
+    address: Annotated[str, typer.Option(help="Any but loopback needs sign-in.")] = "127.0.0.1",
+    store: StoreOption = None,
+) -> None:
     """Run the dashboard alone. Airflow or `feedgate ingest --watch` takes the files."""
     from feedgate.cli.launcher.dashboard import become_dashboard
     from feedgate.settings import load_settings
 
-    become_dashboard(load_settings(store), port)
+    become_dashboard(load_settings(store), port, address)

@@ -9,9 +9,10 @@ from pydantic import BaseModel
 from feedgate.contracts.diff import type_words
 from feedgate.contracts.model import Column, Contract
 from feedgate.contracts.rules.words import rule_edits
-from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS
+from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS, widens
 from feedgate.core.words import counted, listed
 
+_SPELLINGS = ("zoned", "date_order", "decimal_mark")
 _LABELS = {
     "on_new_column": "a new column",
     "on_wider_type": "a wider type",
@@ -22,6 +23,7 @@ _LABELS = {
     "least_severity": "alerts from severity",
     "each_processed_file": "an alert for each processed file",
     "wait_behind_failed": "later files wait behind a failed one",
+    "second_approval": "a second person approves breaking changes",
     "patterns": "file patterns",
     "null_words": "words for no value",
     "semantic_type": "meaning",
@@ -48,6 +50,20 @@ def rules_on_changed_columns(old: Contract, new: Contract) -> list[str]:
     """The names of the rules that use a column which differs between the two."""
     changed = [column.key for column in old.columns if column not in new.columns]
     return [rule.name for rule in old.rules if any(map(rule.uses, changed))]
+
+
+def is_breaking(old: Contract, new: Contract) -> bool:
+    """Whether files that broke the old version's columns could pass the new one, or be read otherwise."""
+    after = {column.key: column for column in new.columns}
+    return old.read != new.read or any(
+        (now := after.get(column.key)) is None
+        or not set(now.names) <= set(column.names)
+        or (column.required and (not now.required or now.required_from != column.required_from))
+        or (now.type != column.type and not widens(column.type, now.type))
+        or now.null_words != column.null_words
+        or any(getattr(column, name) not in (None, getattr(now, name)) for name in _SPELLINGS)
+        for column in old.columns
+    )
 
 
 def merge(base: Contract, mine: Contract, theirs: Contract) -> Contract:

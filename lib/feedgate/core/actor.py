@@ -19,19 +19,26 @@ class Actor:
     name: str
     role: Role
     feeds: tuple[str, ...] = ("*",)  # Globs over feed names: the role holds for these alone.
+    also_sees: tuple[str, ...] = ()  # Further feeds, as a viewer.
+
+    @property
+    def is_limited(self) -> bool:
+        return "*" not in self.feeds
 
     def can(self, role: Role, feed: str | None = None) -> bool:
-        return self.role >= role and (feed is None or self.covers(feed))
+        patterns = (*self.feeds, *self.also_sees) if role == Role.VIEWER else self.feeds
+        return self.role >= role and (feed is None or any(fnmatchcase(feed, pattern) for pattern in patterns))
 
     def covers(self, feed: str) -> bool:
-        return any(fnmatchcase(feed, pattern) for pattern in self.feeds)
+        """Whether the actor may see the feed."""
+        return self.can(Role.VIEWER, feed)
 
     def require(self, role: Role, to: str, feed: str | None = None) -> None:
         """Refuse unless the actor has `role`, for `feed` if one is given. `to` ends "… is needed to"."""
-        if feed is not None and not self.covers(feed):
-            raise NotAllowedError(f"Your role does not cover the feed {feed}. Ask an admin to add it.")
         if not self.can(role):
             raise NotAllowedError(f"The {role.name.lower()} role is needed to {to}. Ask an admin for it.")
+        if not self.can(role, feed):
+            raise NotAllowedError(f"Your role does not cover the feed {feed}. Ask an admin to add it.")
 
 
 SYSTEM = Actor("system", Role.ADMIN)

@@ -1,5 +1,8 @@
-"""What may be said about a cell without giving it away."""
+"""What may be said about a cell without giving it away, and how it is kept harmless."""
 
+import re
+
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,\s()-]*(e[+-]?\d+)?$)")
 MASK = "•••"
 _LONGEST_SHAPE = 24
 
@@ -18,3 +21,8 @@ def _shape_of(character: str) -> str:
     if character.isspace():
         return " "
     return character if character.isascii() and character.isprintable() else "?"
+
+
+def inert(text: str) -> str:
+    """For a table that can be downloaded: a spreadsheet would run text that starts like a formula."""
+    return f"\u2060{text}" if _FORMULA.match(text) else text

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from feedgate.core.actor import Actor
+from feedgate.core.actor import Actor, Role
 from feedgate.ledger.log import Ledger
 from feedgate.ledger.records import Author
 from feedgate.reading.limits import Limits
@@ -14,7 +14,7 @@ from feedgate.settings import Settings
 from feedgate.store.protocol import Store
 
 if TYPE_CHECKING:
-    from feedgate.ledger.index import Index
+    from feedgate.ledger.index import Index, IndexView
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,12 @@ class Workspace:
         from feedgate.ledger.index import Index  # Workers never need it.
 
         return Index(self.ledger)
+
+    def seen_by(self, actor: Actor) -> "IndexView":
+        from feedgate.ledger.index import IndexView
+
+        actor.require(Role.VIEWER, "see files and feeds")
+        return IndexView(self.index, actor)
 
     def author(self, actor: Actor, run: str | None = None) -> Author:
         return Author(actor=actor.name, at=self.now(), run=run)

@@ -41,6 +41,16 @@ class ContractChanged(Record):
     contract: Contract
     reason: str = ""
     delivery_id: str | None = None
+    proposed_by: str | None = None  # Where the entry's author is the second person, who approved it.
+
+
+class Proposed(Record):
+    """A change that waits for a second person. It takes the place of any earlier one."""
+
+    event: Literal["proposed"] = "proposed"
+    contract: Contract  # Under the version that it was made from.
+    reason: str = ""
+    delivery_id: str | None = None
 
 
 class Decided(Record):
@@ -87,7 +97,7 @@ class Done(Record):
 
 
 Event = Annotated[
-    Judged | ContractChanged | Decided | Faulted | Relocated | TookOver | Owed | Done,
+    Judged | ContractChanged | Proposed | Decided | Faulted | Relocated | TookOver | Owed | Done,
     Field(discriminator="event"),
 ]
 

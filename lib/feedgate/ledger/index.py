@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import RLock
 from typing import Any
 
+import duckdb
 import pyarrow as pa
 
+from feedgate.core.actor import Actor
 from feedgate.core.database import connect_offline
 from feedgate.core.feed_names import is_passed_over
 from feedgate.ledger.file_rows import TABLE, FileRow, row_of_delivery, row_of_object
@@ -102,9 +104,6 @@ class Index:
             self._take_in_states()  # So that a page sees at once what its own process has just committed.
             return self._database.execute(sql, parameters).fetchall()
 
-    def rows(self, where: str, parameters: Sequence[object] = ()) -> list[FileRow]:
-        return [FileRow(*row) for row in self.query(f"SELECT * FROM files WHERE {where}", parameters)]
-
     def _take_in_states(self) -> None:
         with self._lock:
             changed: list[tuple[str, Delivery]] = []
@@ -178,6 +177,26 @@ class Index:
             self._database.execute(sql)
         finally:
             self._database.unregister("given")
+
+
+class IndexView:
+    """The index as one actor may see it: `files` has only the rows of their feeds."""
+
+    def __init__(self, index: Index, actor: Actor) -> None:
+        self._index, self._actor = index, actor
+
+    def states(self) -> dict[str, FeedState]:
+        return {feed: state for feed, state in self._index.states().items() if self._actor.covers(feed)}
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        patterns = (*self._actor.feeds, *self._actor.also_sees)
+        if "*" not in patterns:
+            tests = " OR ".join(f"feed GLOB {duckdb.ConstantExpression(pattern)}" for pattern in patterns)
+            sql = f"WITH files AS (FROM main.files WHERE {tests or 'false'}) FROM ({sql})"
+        return self._index.query(sql, parameters)
+
+    def rows(self, where: str, parameters: Sequence[object] = ()) -> list[FileRow]:
+        return [FileRow(*row) for row in self.query(f"SELECT * FROM files WHERE {where}", parameters)]
 
 
 def _moving(states: Iterable[FeedState]) -> set[str]:

@@ -30,6 +30,8 @@ DecisionKind = Literal[
     "uploaded",
     "downloaded",
     "revealed",
+    "proposed",
+    "declined",
     "excused",
     "acknowledged",
 ]
@@ -137,6 +139,7 @@ class Version(Record):
     by: Author
     reason: str = ""
     delivery_id: str | None = None  # The file that brought it.
+    proposed_by: str | None = None
 
 
 class Fault(Record):

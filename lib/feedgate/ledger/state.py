@@ -45,6 +45,7 @@ class FeedState(BaseModel):
     feed: str
     number: int = 0  # The last entry folded in.
     versions: list[Version] = []
+    proposal: Version | None = None  # Waiting for a second person.
     deliveries: dict[str, Delivery] = {}
     decisions: list[Decision] = []
     faults: dict[str, Fault] = {}
@@ -93,12 +94,16 @@ class FeedState(BaseModel):
             case events.Judged():
                 self._judge(event, by, entry)
             case events.ContractChanged():
-                self.versions.append(
-                    Version(
-                        contract=event.contract, by=by, reason=event.reason, delivery_id=event.delivery_id
-                    )
+                version = Version(
+                    contract=event.contract, by=by, reason=event.reason, delivery_id=event.delivery_id
                 )
+                self.versions.append(version.but(proposed_by=event.proposed_by))
+                self.proposal = None if event.proposed_by else self.proposal
                 self.open[entry] = self.open.get(entry, OpenWork()).but(contract_changed=True)
+            case events.Proposed():
+                self.proposal = Version(
+                    contract=event.contract, by=by, reason=event.reason, delivery_id=event.delivery_id
+                )
             case events.Decided():
                 self._decide(event, by, entry)
             case events.Faulted():
@@ -182,6 +187,8 @@ class FeedState(BaseModel):
             elif kind == "retried":
                 self.faults.pop(delivery_id, None)
                 self.deaths.pop(delivery_id, None)
+        if kind == "declined":
+            self.proposal = None
         if kind in ("withdrawn", "restored", "reassigned"):
             self.open[entry] = self._reopened(entry, event.ids)
 

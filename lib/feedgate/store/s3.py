@@ -168,7 +168,13 @@ class S3Store:
             return None
         copy = self._copy_in_parts if source.size > LARGEST_SINGLE_COPY else self._copy_whole
         with self._explained(source.key), _unless_condition_fails():
-            copy(source, destination)
+            try:
+                copy(source, destination)
+            except ClientError as error:
+                # SeaweedFS answers InvalidArgument, not NoSuchKey, for a source that is gone.
+                if code_of(error) == "InvalidArgument" and not self._is_unchanged(source):
+                    raise SourceChangedError(source.key) from error
+                raise
             # A look afterwards stands in for CopySourceIfMatch, which some servers ignore, and which
             # SeaweedFS fails for unchanged objects that were written in parts.
             if not source.key.startswith(layout.WORK) and not self._is_unchanged(source):

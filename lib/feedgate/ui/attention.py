@@ -16,6 +16,7 @@ from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.cards import dispatch_cards
 from feedgate.ui.feeds.listing import confirm_dialog
 from feedgate.ui.files.upload import upload_dialog
+from feedgate.ui.schemas import approvals
 
 _CARDS_A_PAGE = 8
 
@@ -28,10 +29,19 @@ def show_decisions(desk: Desk) -> None:
     misnamed = feeds.lookalikes(*desk)
     drafts = [state.feed for state in overview.drafts(*desk) if state.feed not in misnamed]
     cards = [
-        *(partial(_unreadable_card, feed, why) for feed, why in desk.workspace.index.unreadable.items()),
+        *(
+            partial(_unreadable_card, feed, why)
+            for feed, why in desk.workspace.index.unreadable.items()
+            if desk.actor.covers(feed)
+        ),
         *(partial(_stuck_card, desk, stuck) for stuck in overview.stuck_work(*desk)),
         *(partial(_run_card, desk, failure) for failure in failures.run_failures(*desk)),
-        *(partial(_group_card, desk, group) for group in groups if not group.waits_on_partner),
+        *(partial(approvals.show_card, desk, state) for state in overview.proposals(*desk)),
+        *(
+            partial(_group_card, desk.for_feed(group.feed), group)
+            for group in groups
+            if not group.waits_on_partner
+        ),
         *dispatch_cards(desk),
         *(partial(_misnamed_card, desk, feed, likely) for feed, likely in misnamed.items()),
         *([partial(_drafts_card, desk, drafts)] if drafts else []),
@@ -41,7 +51,9 @@ def show_decisions(desk: Desk) -> None:
     if not cards:
         _show_nothing_to_do(desk)
     _show_paged(cards, "decisions")
-    if waiting := [partial(_group_card, desk, group) for group in groups if group.waits_on_partner]:
+    if waiting := [
+        partial(_group_card, desk.for_feed(group.feed), group) for group in groups if group.waits_on_partner
+    ]:
         st.header(f"Waiting on partner ({len(waiting)})", anchor=False)
         _show_paged(waiting, "waiting")
 
@@ -56,7 +68,7 @@ def _show_paged(cards: list[partial[None]], key: str) -> None:
 
 
 def _show_nothing_to_do(desk: Desk) -> None:
-    if desk.workspace.index.states():
+    if desk.workspace.seen_by(desk.actor).states():
         st.success(
             "Nothing needs you. Every file has passed or been dealt with.", icon=":material/check_circle:"
         )

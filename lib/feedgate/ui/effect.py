@@ -11,6 +11,14 @@ from feedgate.ui import states
 from feedgate.ui.tables import show_table
 from feedgate.ui.text import plain
 
+_MOST_EDITS = 8
+
+
+def show_edits(edits: tuple[str, ...]) -> None:
+    st.markdown("\n".join(f"- {plain(edit)}" for edit in edits[:_MOST_EDITS]))
+    if rest := edits[_MOST_EDITS:]:
+        st.expander(f"{len(rest):,} more", type="compact").text("\n".join(rest))
+
 
 def show_effect(effect: Effect) -> None:
     lines = []

@@ -5,10 +5,13 @@ from contextlib import contextmanager
 
 import streamlit as st
 
+from feedgate.core.errors import FeedgateError
 from feedgate.ledger.format import read_label
 from feedgate.ui import feedback
 from feedgate.ui.desk import Desk, current_desk, deployment
 from feedgate.ui.following import show_followed_run
+from feedgate.ui.identity import SignInNeededError
+from feedgate.ui.text import plain
 
 _PATIENCE = 3.0
 _LOOK_EVERY = 2.0
@@ -26,9 +29,14 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
         heading.title(title, anchor=False)
     try:
         desk = current_desk()
+    except SignInNeededError as error:
+        st.info(str(error), icon=":material/lock:")
+        st.button("Sign in", type="primary", on_click=st.login)
+        st.stop()
     except Exception as error:
         feedback.show_error(error)
         st.button("Try again", icon=":material/refresh:")
+        _show_sign_out()
         st.stop()
     refresher = deployment()[1]
     is_loaded = refresher.look(_PATIENCE)
@@ -55,6 +63,14 @@ def _show_footing(desk: Desk) -> None:
         ledger.label = read_label(ledger.store)
     if ledger.label and ledger.label.sample:
         st.badge("Sample data", icon=":material/science:", color="violet", help="These files were generated.")
+    if desk.workspace.settings.access.sign_in:
+        st.caption(f"{plain(desk.actor.name)}  \n{desk.actor.role.name.capitalize()}")
+        _show_sign_out()
+
+
+def _show_sign_out() -> None:
+    if st.user.get("is_logged_in"):
+        st.button("Sign out", type="tertiary", icon=":material/logout:", on_click=st.logout)
 
 
 def _what_is_known(desk: Desk) -> tuple[int, str]:
@@ -64,6 +80,10 @@ def _what_is_known(desk: Desk) -> tuple[int, str]:
 @st.fragment(run_every=_LOOK_EVERY)
 def _redraw_on_change(drawn: tuple[int, str] | None) -> None:
     """Also keeps the index fresh for as long as the tab is open."""
+    try:
+        desk = current_desk()
+    except FeedgateError:  # The session has ended: clear the page.
+        st.rerun()
     deployment()[1].look(0)
-    if drawn is not None and drawn != _what_is_known(current_desk()) and not feedback.has_dialog():
+    if drawn is not None and drawn != _what_is_known(desk) and not feedback.has_dialog():
         st.rerun()

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from feedgate.core.masking import inert
 from feedgate.ledger.identity import digest
-from feedgate.ui.text import cell
 
 _ROW_HEIGHT = 33
 
@@ -19,7 +19,7 @@ def show_table(
     most_rows: int = 12,
     **options: Any,
 ) -> None:
-    frame = pd.DataFrame({cell(name): _as_text(values) for name, values in columns.items()})
+    frame = pd.DataFrame({inert(name): _as_text(values) for name, values in columns.items()})
     height = (min(len(frame), most_rows) + 1) * _ROW_HEIGHT + 3
     st.dataframe(
         frame,
@@ -72,4 +72,4 @@ def time_column(heading: str, zone: object) -> Any:
 
 
 def _as_text(values: Sequence[Any]) -> list[Any]:
-    return [cell(value) if isinstance(value, str) else value for value in values]
+    return [inert(value) if isinstance(value, str) else value for value in values]

@@ -12,11 +12,3 @@ _TRIGGERS = re.compile(
 
 def plain(text: object) -> str:
     return _PUNCTUATION.sub(r"\\\g<0>", _TRIGGERS.sub("\u2060", " ".join(str(text).split())))
-
-
-def cell(text: str) -> str:
-    """For a table that can be downloaded: a spreadsheet would run text that starts like a formula."""
-    is_formula = text.startswith(("=", "@", "\t", "\r")) or re.match(
-        r"[+-](?![\d.,\s()-]*(e[+-]?\d+)?$)", text
-    )
-    return f"\u2060{text}" if is_formula else text

@@ -48,7 +48,7 @@ def launch(settings: Settings, *, demo: bool, port: int, airflow_port: int) -> N
 
         processes = Processes(home / "logs", lock, _say)
         stack.callback(processes.stop)
-        processes.start(Program("dashboard", dashboard_command(port), environment))
+        processes.start(Program("dashboard", dashboard_command(settings, port), environment))
         migration = local.migration(environment) if local and local.needs_migration else None
         if migration:
             processes.start(migration)

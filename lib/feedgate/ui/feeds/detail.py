@@ -12,13 +12,12 @@ from feedgate.core.words import counted, listed
 from feedgate.ledger.state import FeedState
 from feedgate.ui import decision_dialogs, feedback, remedies, states, url
 from feedgate.ui.desk import Desk
-from feedgate.ui.effect import show_effect
+from feedgate.ui.effect import show_edits, show_effect
 from feedgate.ui.feeds import editor, exchange
 from feedgate.ui.feeds.listing import confirm_dialog
 from feedgate.ui.feeds.partner import edit_partner
 from feedgate.ui.files.passed_dialogs import read_again
 from feedgate.ui.following import release
-from feedgate.ui.schemas.timeline import show_edits
 from feedgate.ui.text import plain
 
 # Every tab is drawn on every run, so that edits in one survive a look at another.
@@ -33,7 +32,7 @@ SECTIONS: dict[str, Callable[[Desk, Contract, str], Contract]] = {
 
 def show_feed(desk: Desk, feed: str) -> None:
     st.button("All feeds", icon=":material/arrow_back:", type="tertiary", on_click=st.query_params.clear)
-    state = contracts.feed_state(*desk, feed)
+    state, desk = contracts.feed_state(*desk, feed), desk.for_feed(feed)
     _show_heading(desk, state)
     # The forms stay on the version that they were opened with, whatever others save meanwhile.
     base, key = st.session_state.get("editing", (None, ""))
@@ -129,7 +128,7 @@ def _show_unsaved(desk: Desk, state: FeedState, base: Contract, edited: Contract
 def _save(desk: Desk, edited: Contract) -> None:
     saved = contracts.save_contract(*desk, edited, st.session_state["edit reason"] or "Edited")
     _stop_editing()
-    feedback.announce(f"{edited.feed} is at version {saved.contract.version}.")
+    feedback.announce(saved.summary)
     release(desk, saved.to_reprocess)
 
 

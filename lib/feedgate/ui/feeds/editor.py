@@ -9,11 +9,11 @@ import streamlit as st
 
 from feedgate.contracts.model import Column, Contract
 from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS, TYPE_WORDS
+from feedgate.core.masking import inert
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.words import DISPATCH_CHOICES
 from feedgate.ui.feeds.listing import KINDS
 from feedgate.ui.schemas.corrections import split_words
-from feedgate.ui.text import cell
 
 _DETECT = "Find out from each file"
 _ENCODINGS = {
@@ -118,7 +118,9 @@ def edit_policy(desk: Desk, contract: Contract, key: str) -> Contract:
         )
     wait = st.toggle("Later files wait behind a failed one", policy.wait_behind_failed, key=f"{key} wait")
     paused = st.toggle("Paused: new files stay in incoming/", policy.paused, key=f"{key} paused")
-    return contract.but(policy=policy.but(wait_behind_failed=wait, paused=paused))
+    label = "A second person must approve a breaking change"
+    second = st.toggle(label, policy.second_approval, key=f"{key} second approval")
+    return contract.but(policy=policy.but(wait_behind_failed=wait, paused=paused, second_approval=second))
 
 
 def _choose(label: str, words: Mapping[Any, str], current: Any, key: str) -> Any:
@@ -136,7 +138,7 @@ def _choose(label: str, words: Mapping[Any, str], current: Any, key: str) -> Any
 
 def _row_of(column: Column) -> dict[str, Any]:
     return {
-        "Column": cell(column.name),
+        "Column": inert(column.name),
         "Type": TYPE_WORDS[column.type],
         "Required": column.required,
         "Sensitive": column.sensitive,

@@ -35,6 +35,7 @@ def show_file(desk: Desk, reference: str) -> None:
     )
     row = files.find_file(*desk, reference)
     state, delivery = files.record_of(desk.workspace, row)
+    desk = desk.for_feed(row.feed)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(plain(PurePosixPath(row.key).name), anchor=False)
         with st.container(horizontal=True, width="content", gap="xsmall"):

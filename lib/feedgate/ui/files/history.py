@@ -4,34 +4,18 @@ from collections.abc import Iterator
 
 import streamlit as st
 
+from feedgate.actions.audit import DECISION_WORDS
 from feedgate.actions.dispatch.owing import schema_version
 from feedgate.actions.dispatch.queries import dispatches_of_file
 from feedgate.core.words import counted
 from feedgate.ledger.file_rows import FileRow
-from feedgate.ledger.records import Author, DecisionKind, Delivery
+from feedgate.ledger.records import Author, Delivery
 from feedgate.ledger.state import FeedState
 from feedgate.store.layout import clean_key
 from feedgate.ui import states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.trail import steps_of
 from feedgate.ui.steps import Step, show_steps
-
-DECISION_WORDS: dict[DecisionKind, str] = {
-    "rejected": "Rejected, with a note for the partner",
-    "dismissed": "Dismissed",
-    "reopened": "Reopened",
-    "commented": "Comment",
-    "withdrawn": "Withdrawn",
-    "restored": "Rows put back",
-    "replace": "Chosen to replace the earlier file",
-    "add": "Chosen to count beside the earlier file",
-    "waived": "Let through",
-    "reassigned": "Moved to another feed",
-    "retried": "Asked for another try",
-    "uploaded": "Uploaded",
-    "downloaded": "Downloaded",
-    "revealed": "Sensitive values revealed",
-}
 
 
 def show_history(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None) -> None:

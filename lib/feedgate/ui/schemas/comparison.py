@@ -57,6 +57,6 @@ def _sources(desk: Desk, feed: str, newest: int) -> dict[str, Source]:
     for key in comparing.foreign_documents(*desk, feed):
         sources[key] = (
             f"Another tool's schema document ({key.rpartition('/')[2]})",
-            partial(comparing.document_side, *desk, key),
+            partial(comparing.document_side, *desk, feed, key),
         )
     return sources

@@ -113,6 +113,6 @@ def _show_decision(desk: Desk, group: Group, proposal: Proposal) -> None:
 @feedback.callback
 def _accept(desk: Desk, proposal: Proposal, reason_key: str) -> None:
     saved = accepting.accept(*desk, proposal, st.session_state[reason_key])
-    feedback.announce(f"{saved.contract.feed} is at version {saved.contract.version}.")
+    feedback.announce(saved.summary)
     url.go(feed=saved.contract.feed, view="versions", file=None)
     release(desk, saved.to_reprocess)

@@ -12,12 +12,12 @@ from feedgate.store.layout import path_of
 from feedgate.ui import feedback, url
 from feedgate.ui.decision_dialogs import ask_reason
 from feedgate.ui.desk import Desk
-from feedgate.ui.effect import show_effect
+from feedgate.ui.effect import show_edits, show_effect
 from feedgate.ui.following import release
+from feedgate.ui.schemas import approvals
 from feedgate.ui.text import plain
 
 _VERSIONS_A_PAGE = 10
-_MOST_EDITS = 8
 
 
 def show_timeline(desk: Desk, feed: str) -> None:
@@ -25,6 +25,8 @@ def show_timeline(desk: Desk, feed: str) -> None:
     if not state.versions:
         st.info("This feed has no contract yet. Its first good file will draft one.")
         return
+    if state.proposal:
+        approvals.show_card(desk, state)
     newest_first = state.versions[::-1]
     pages = -(-len(newest_first) // _VERSIONS_A_PAGE)
     first = (st.pagination(pages, key=f"versions {feed}") - 1) * _VERSIONS_A_PAGE if pages > 1 else 0
@@ -32,17 +34,13 @@ def show_timeline(desk: Desk, feed: str) -> None:
         _show_version(desk, state, version)
 
 
-def show_edits(edits: tuple[str, ...]) -> None:
-    st.markdown("\n".join(f"- {plain(edit)}" for edit in edits[:_MOST_EDITS]))
-    if rest := edits[_MOST_EDITS:]:
-        st.expander(f"{len(rest):,} more", type="compact").text("\n".join(rest))
-
-
 def _show_version(desk: Desk, state: FeedState, version: Version) -> None:
     number, by = version.contract.version, version.by
     is_current = number == state.contract.version
     who, what, buttons = st.container(border=True).columns([3, 5, 3])
     by_whom = "By itself" if by.actor == "system" else f"By {by.actor}"
+    if version.proposed_by:
+        by_whom = f"By {version.proposed_by}, approved by {by.actor}"
     who.markdown(
         f"**Version {number}**{' &nbsp;:blue-badge[Current]' * is_current}  \n"
         f":gray[{desk.when(by.at)}]  \n:gray[{plain(': '.join(filter(None, (by_whom, version.reason))))}]"
@@ -86,4 +84,4 @@ def _roll_back(desk: Desk, state: FeedState, number: int) -> None:
             *desk, proposed, ": ".join(filter(None, (f"Rolled back to version {number}", reason)))
         )
         release(desk, saved.to_reprocess)
-        feedback.close_dialog(f"{state.feed} is at version {saved.contract.version}.")
+        feedback.close_dialog(saved.summary)
