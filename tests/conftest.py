@@ -7,8 +7,8 @@ import pytest
 from tests.support.browser import chromium, new_page
 from tests.support.environment import make_environment_safe
 from tests.support.product import running_product
-from tests.support.programs import MissingProgramError
-from tests.support.servers import moto_server, seaweedfs_server
+from tests.support.programs import MissingProgramError, find_oidc_provider
+from tests.support.servers import minio_server, moto_server, seaweedfs_server
 
 pytest_plugins = ["tests.support.desk", "tests.support.dashboard"]
 
@@ -54,6 +54,18 @@ def _own_working_folder(tmp_path, monkeypatch):
 def seaweedfs():
     with _skip_without_program(), seaweedfs_server() as endpoint:
         yield endpoint
+
+
+@pytest.fixture
+def minio():
+    with _skip_without_program(), minio_server() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def oidc_program():
+    with _skip_without_program():
+        return find_oidc_provider()
 
 
 @pytest.fixture(scope="session")

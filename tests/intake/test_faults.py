@@ -1,4 +1,8 @@
+import errno
+import itertools
+import os
 import threading
+import time
 from dataclasses import replace
 from datetime import timedelta
 
@@ -7,10 +11,12 @@ import pytest
 from feedgate.actions.ingest import ingest, survey, watch
 from feedgate.actions.workspace import open_workspace
 from feedgate.core.actor import SYSTEM
+from feedgate.core.errors import FeedgateError
 from feedgate.intake import clean
 from feedgate.ledger.format import LedgerError
-from feedgate.store.lease import leased
+from feedgate.store.lease import LEASE_SECONDS, Lease, leased
 from tests.support.desk import FEED, STEWARD
+from tests.support.faults import assert_sound, next_run
 from tests.support.waiting import wait_for
 
 GOOD = "sku,qty\nK1,4\n"
@@ -107,3 +113,28 @@ def test_the_watcher_takes_files_as_they_land(desk):
         stop.set()
         watcher.join()
     assert desk.clean("qty") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("room_for", range(6))
+def test_a_full_disk_is_said_plainly_and_loses_nothing(desk, monkeypatch, room_for):
+    desk.land("crm_orders.csv", GOOD)
+    writes = itertools.count()
+
+    def fsync(_):
+        if next(writes) >= room_for:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "fsync", fsync)
+        with pytest.raises(FeedgateError, match="is full"):
+            desk.ingest()
+    next_run(desk)
+    assert_sound(desk, [GOOD.encode()])
+
+
+def test_the_lease_of_a_worker_on_another_machine_ends_after_thirty_seconds(desk):
+    desk.land("crm_orders.csv", GOOD)
+    for seconds_ago, is_taken in ((1, False), (31, True)):
+        lease = Lease(nonce="n", host="elsewhere", pid=1, until=time.time() - seconds_ago + LEASE_SECONDS)
+        desk.put(f"_feedgate/leases/{FEED}", lease.model_dump_json())
+        assert bool(desk.ingest(patience=0).results) == is_taken

@@ -1,13 +1,18 @@
+from types import SimpleNamespace
+
 import pytest
+from botocore.awsrequest import AWSResponse
 
 from feedgate.actions import contents
 from feedgate.actions.files import find_file
 from feedgate.actions.reprocess import Target, reprocess
 from feedgate.actions.workspace import open_workspace
+from feedgate.core.errors import FeedgateError
 from feedgate.settings import S3Settings, Settings
 from feedgate.store import s3
 from feedgate.store.protocol import ArchivedError, StoreError
 from tests.support.desk import FEED, STEWARD, Desk, s3_settings
+from tests.support.faults import assert_sound, next_run
 from tests.support.servers import free_ports
 
 MIB = 1024**2
@@ -22,6 +27,12 @@ def refusal(settings):
 def before_each(desk, operation, hook):
     desk.store._client.meta.events.register(
         f"provide-client-params.s3.{operation}", lambda params, **_: hook(params)
+    )
+
+
+def keep_versions(desk):
+    desk.store._client.put_bucket_versioning(
+        Bucket=desk.store._bucket, VersioningConfiguration={"Status": "Enabled"}
     )
 
 
@@ -67,18 +78,54 @@ def test_a_large_file_moves_by_multipart_copy_before_its_source_goes(seaweedfs, 
     assert (desk.keys("processed/"), desk.bytes_at("failed/crm_orders.csv")) == ([], content)
 
 
-def test_a_server_that_ignores_conditional_deletes_moves_nothing_unless_told_to(moto_s3):
-    settings = s3_settings(moto_s3)
-    desk = Desk(settings)
-    before_each(desk, "DeleteObject", lambda params: params.pop("IfMatch", None) and None)
-    desk.land("crm_orders.csv", "sku,qty\nK1,4\n")
-    with pytest.raises(StoreError, match="ignores conditional deletes"):
-        desk.ingest()
-    assert desk.keys("") == ["incoming/crm_orders.csv"]
+def test_a_server_that_ignores_conditional_deletes_moves_nothing_until_that_is_safe_or_accepted(minio):
+    for remedy in ("versioning", "setting"):
+        settings = s3_settings(minio)
+        desk = Desk(settings)
+        desk.land("crm_orders.csv", "sku,qty\nK1,4\n")
+        with pytest.raises(StoreError, match="ignores conditional deletes"):
+            desk.ingest()
+        assert desk.keys("") == ["incoming/crm_orders.csv"]
 
-    daring = Desk(settings.model_copy(update={"s3": settings.s3.but(accept_delete_race=True)}))
-    before_each(daring, "DeleteObject", lambda params: params.pop("IfMatch", None) and None)
-    assert daring.ingest().counts()["passed"] == 1
+        if remedy == "versioning":
+            keep_versions(desk)
+        else:
+            desk = Desk(settings.model_copy(update={"s3": settings.s3.but(accept_delete_race=True)}))
+        assert desk.ingest().counts()["passed"] == 1
+        assert_sound(desk, [b"sku,qty\nK1,4\n"])
+
+
+def test_a_versioned_bucket_works_like_any_other(seaweedfs):
+    desk = Desk(s3_settings(seaweedfs))
+    keep_versions(desk)
+    contents = [b"sku,qty\nK1,4\n", b"sku,quantity\nK2,5\n", b"sku,qty\nK3,6\n"]
+    deliveries = [desk.deliver("crm_orders.csv", content) for content in contents]
+    desk.accept(deliveries[1])
+    assert desk.clean("sum(qty)") == [(15,)]
+    assert_sound(desk, contents)
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "words"),
+    [(503, "SlowDown", "S3 is busy"), (400, "ExpiredToken", "credentials have expired")],
+)
+def test_a_refusal_in_the_middle_of_a_move_is_said_plainly_and_loses_nothing(
+    moto_s3, monkeypatch, status, code, words
+):
+    monkeypatch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0)
+    desk = Desk(s3_settings(moto_s3))
+    desk.land("crm_orders.csv", "sku,qty\nK1,4\n")
+
+    def refuse_the_destination(request, **_):
+        body = SimpleNamespace(stream=lambda: [f"<Error><Code>{code}</Code></Error>".encode()])
+        return AWSResponse(request.url, status, {}, body) if "/processed/" in request.url else None
+
+    desk.store._client.meta.events.register("before-send.s3.CopyObject", refuse_the_destination)
+    with pytest.raises(FeedgateError, match=words):
+        desk.ingest()
+    assert desk.keys("incoming/") == ["incoming/crm_orders.csv"]
+    next_run(desk)
+    assert_sound(desk.again(), [b"sku,qty\nK1,4\n"])
 
 
 def test_an_archived_file_keeps_its_profile_and_asks_to_be_restored(moto_s3):

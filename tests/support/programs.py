@@ -9,6 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SEAWEEDFS_PREFIX = ROOT / ".tools" / "seaweedfs"
 ACTIONLINT_PREFIX = ROOT / ".tools" / "actionlint"
+MINIO_PREFIX = ROOT / ".tools" / "minio"
+OIDC_PREFIX = ROOT / ".tools" / "oidc"
 _MAC_BROWSERS = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
@@ -36,6 +38,21 @@ def find_workflow_linters():
         _find(name, name.upper(), (ACTIONLINT_PREFIX / "bin" / name, name), remedy)
         for name in ("actionlint", "shellcheck")
     ]
+
+
+def find_minio():
+    names = (MINIO_PREFIX / "bin" / "minio", "minio")
+    return _find("MinIO", "MINIO", names, "Install micromamba or conda and run `make tools`")
+
+
+def find_oidc_provider():
+    """Node.js, and the provider's library."""
+    library = OIDC_PREFIX / "node_modules" / "oidc-provider" / "lib" / "index.js"
+    if not library.exists():
+        raise MissingProgramError(
+            "The OpenID Connect provider is not installed. Install npm and run `make tools`."
+        )
+    return _find("Node.js", "NODE", ("node",), "Install it with the system's package manager"), library
 
 
 def _find(program, variable, names, remedy):
@@ -67,6 +84,16 @@ def _install_workflow_linters():
     _install_from_conda_forge(ACTIONLINT_PREFIX, "actionlint", "shellcheck")
 
 
+def _install_minio():
+    _install_from_conda_forge(MINIO_PREFIX, "minio-server")
+
+
+def _install_oidc_provider():
+    if npm := shutil.which("npm"):
+        quietly = ["--silent", "--no-audit", "--no-fund", "--ignore-scripts"]
+        subprocess.run([npm, "install", *quietly, "--prefix", OIDC_PREFIX, "oidc-provider@8"], check=False)
+
+
 def _install_from_conda_forge(prefix, *packages):
     if conda := next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None):
         where = ["--prefix", prefix, "--override-channels", "--channel", "conda-forge"]
@@ -85,6 +112,8 @@ def main():
     for find, install in (
         (find_chromium, _install_chromium),
         (find_seaweedfs, _install_seaweedfs),
+        (find_minio, _install_minio),
+        (find_oidc_provider, _install_oidc_provider),
         (find_workflow_linters, _install_workflow_linters),
     ):
         try:

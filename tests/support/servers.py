@@ -1,5 +1,6 @@
 """S3 servers on free loopback ports. Outside pytest, call `make_environment_safe()` first."""
 
+import os
 import socket
 import subprocess
 import tempfile
@@ -7,7 +8,7 @@ import uuid
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tests.support.programs import find_seaweedfs
+from tests.support.programs import find_minio, find_seaweedfs
 from tests.support.waiting import wait_for
 
 
@@ -77,6 +78,34 @@ def seaweedfs_server():
             for port in ports.values():
                 for left_behind in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
                     left_behind.unlink()
+
+
+@contextmanager
+def minio_server():
+    """Yields the endpoint of a MinIO, which ignores conditions on deletes."""
+    [port] = free_ports(1)
+    variables = {
+        "MINIO_ROOT_USER": os.environ["AWS_ACCESS_KEY_ID"],
+        "MINIO_ROOT_PASSWORD": os.environ["AWS_SECRET_ACCESS_KEY"],
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+    }
+    with tempfile.TemporaryDirectory(prefix="minio-") as folder:
+        command = [
+            find_minio(),
+            "server",
+            "--quiet",
+            f"--certs-dir={folder}/certs",
+            f"--address=127.0.0.1:{port}",
+        ]
+        with subprocess.Popen([*command, f"{folder}/data"], env=os.environ | variables) as server:
+            try:
+                wait_for(
+                    lambda: _takes_writes(f"http://127.0.0.1:{port}"), "MinIO to take a write", interval=0.2
+                )
+                yield f"http://127.0.0.1:{port}"
+            finally:
+                server.kill()
 
 
 def _takes_writes(endpoint):

@@ -5,12 +5,14 @@ import os
 import subprocess
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
 from feedgate.cli.launcher.dashboard import dashboard_answers, dashboard_command
+from feedgate.cli.launcher.machine import answers
 from feedgate.core.access import OidcSettings
 from feedgate.core.errors import NotAllowedError, SettingsError
 from feedgate.settings import Settings
@@ -28,8 +30,7 @@ GRANTS = [
 
 
 @contextmanager
-def dashboard(desk, **access):
-    [port] = free_ports(1)
+def dashboard(desk, port, **access):
     variables = {
         f"FEEDGATE_ACCESS__{name.upper()}": value
         for name, value in {"grants": json.dumps(GRANTS), **access}.items()
@@ -49,43 +50,53 @@ def held(desk):
     return desk.daily(1, "sku,qty\nK1,4\nK2")
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@contextmanager
+def oidc_provider(program, dashboard_port):
+    """Yields the settings that lead to it."""
+    (node, library), [port] = program, free_ports(1)
+    script = Path(__file__).parents[1] / "support" / "oidc_provider.mjs"
+    with subprocess.Popen(
+        [node, script, library, str(port), f"http://127.0.0.1:{dashboard_port}/oauth2callback"]
+    ) as server:
+        try:
+            wait_for(lambda: answers(port, "/.well-known/openid-configuration"), "the provider")
+            yield {
+                "oidc__metadata_url": f"http://127.0.0.1:{port}/.well-known/openid-configuration",
+                "oidc__client_id": "feedgate",
+                "oidc__client_secret": "secret",
+                "oidc__cookie_secret": "c" * 32,
+            }
+        finally:
+            server.kill()
+
+
 def test_a_deep_link_as_a_fresh_processs_first_request_shows_nothing_before_sign_in(
-    desk, held, page, monkeypatch, tmp_path
+    desk, held, page, oidc_program, tmp_path
 ):
-    import oidc_provider_mock
+    [port] = free_ports(1)
+    with oidc_provider(oidc_program, port) as oidc, dashboard(desk, port, sign_in="oidc", **oidc) as served:
+        visit(page, served, "files", file=held.id)
+        see(page, "Sign in to see the feeds")
+        assert "crm" not in page.inner_text("body")
+        assert (tmp_path / ".feedgate" / "sign-in.toml").stat().st_mode & 0o777 == 0o600
 
-    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # The provider is on loopback, without TLS.
-    user = oidc_provider_mock.User(
-        sub="steward1", claims={"email": "steward1@example.com", "groups": ["crm"]}
-    )
-    with oidc_provider_mock.run_server_in_thread(user_claims=[user]) as provider:
-        oidc = {
-            "oidc__metadata_url": f"http://127.0.0.1:{provider.server_port}/.well-known/openid-configuration",
-            "oidc__client_id": "feedgate",
-            "oidc__client_secret": "client secret",
-            "oidc__cookie_secret": "c" * 32,
-        }
-        with dashboard(desk, sign_in="oidc", **oidc) as served:
-            visit(page, served, "files", file=held.id)
-            see(page, "Sign in to see the feeds")
-            assert "crm" not in page.inner_text("body")
-            assert (tmp_path / ".feedgate" / "sign-in.toml").stat().st_mode & 0o777 == 0o600
-
-            press(page, "Sign in")
-            press(page, "steward1")
-            see(page, "crm.orders · crm_orders_20260101.csv")
-            assert "erp" not in page.inner_text("body")
-            press(page, "Write to partner")
-            press(page, "Reject and wait on partner")
-            see(page, "Waiting on partner (1)")
-            assert desk.state().decisions[-1].by.actor == "steward1@example.com"
-            visit(page, served, "feeds", feed="erp.stock")
-            see(page, "Your role does not cover the feed erp.stock")
+        press(page, "Sign in")
+        page.locator("[name=login]").fill("steward1")
+        page.locator("[name=password]").fill("any")
+        press(page, "Sign-in")
+        press(page, "Continue")
+        see(page, "crm.orders · crm_orders_20260101.csv")
+        assert "erp" not in page.inner_text("body")
+        press(page, "Write to partner")
+        press(page, "Reject and wait on partner")
+        see(page, "Waiting on partner (1)")
+        assert desk.state().decisions[-1].by.actor == "steward1@example.com"
+        visit(page, served, "feeds", feed="erp.stock")
+        see(page, "Your role does not cover the feed erp.stock")
 
 
 def test_a_proxys_user_counts_only_with_its_secret(desk, held, page):
-    with dashboard(desk, sign_in="proxy", proxy__secret="shared") as served:
+    with dashboard(desk, *free_ports(1), sign_in="proxy", proxy__secret="shared") as served:
         for secret, words in (
             ("guess", "did not come through the sign-in proxy"),
             ("shared", "Cut-off file"),

@@ -74,7 +74,7 @@ def _deeds_of(state: FeedState) -> list[Deed]:
     """Worked out once for each state, since a page asks for every feed's at each click."""
     known, deeds = _known.get(state.feed, (None, []))
     if known is not state:
-        versions = (version for version in state.versions if version.by.actor != SYSTEM.name)
+        versions = (version for version in state.versions if not version.automatic)
         deeds = [
             *(_of_version(state, version) for version in versions),
             *(_of_decision(state, decision) for decision in state.decisions),

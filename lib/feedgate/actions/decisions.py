@@ -122,7 +122,8 @@ def waive(
 
 def reassign(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str], to_feed: str) -> list[Target]:
     """Takes misnamed files, and their rows, out of a feed. Gives them as files for the right one to judge."""
-    actor.require(Role.STEWARD, "move files to a feed", to_feed)
+    for each in (feed, to_feed):
+        actor.require(Role.STEWARD, "move files between feeds", each)
     right = workspace.ledger.state(check_feed_name(to_feed))
     if to_feed == feed or not right.contract.columns:
         raise InvalidRequestError("Choose another feed, and one that has a contract.")

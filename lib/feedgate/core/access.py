@@ -34,6 +34,7 @@ class OidcSettings(Record):
     client_secret: SecretStr | None = None
     cookie_secret: SecretStr | None = None
     scope: str = "openid email profile"
+    prompt: str = "login"  # Streamlit's own default, select_account, is one that many providers refuse.
     user_claim: str = "email"
     groups_claim: str = "groups"
     session_hours: float = Field(default=12, gt=0)

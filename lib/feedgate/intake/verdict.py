@@ -106,7 +106,7 @@ def decide(
         return Verdict(judged)
     grown = checked.contract.but(version=contract.version + 1)
     reason = "A compatible change" if contract.columns else "Drafted from the first good file"
-    change = ContractChanged(contract=grown, reason=reason, delivery_id=arrival.id)
+    change = ContractChanged(contract=grown, reason=reason, delivery_id=arrival.id, automatic=True)
     return Verdict(judged.but(contract_version=grown.version), change)
 
 

@@ -41,6 +41,7 @@ class ContractChanged(Record):
     contract: Contract
     reason: str = ""
     delivery_id: str | None = None
+    automatic: bool = False  # A file made it by passing, whoever ran the worker.
     proposed_by: str | None = None  # Where the entry's author is the second person, who approved it.
 
 

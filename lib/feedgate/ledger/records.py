@@ -139,6 +139,7 @@ class Version(Record):
     by: Author
     reason: str = ""
     delivery_id: str | None = None  # The file that brought it.
+    automatic: bool = False
     proposed_by: str | None = None
 
 

@@ -97,7 +97,7 @@ class FeedState(BaseModel):
                 version = Version(
                     contract=event.contract, by=by, reason=event.reason, delivery_id=event.delivery_id
                 )
-                self.versions.append(version.but(proposed_by=event.proposed_by))
+                self.versions.append(version.but(automatic=event.automatic, proposed_by=event.proposed_by))
                 self.proposal = None if event.proposed_by else self.proposal
                 self.open[entry] = self.open.get(entry, OpenWork()).but(contract_changed=True)
             case events.Proposed():

@@ -1,6 +1,6 @@
 """What the rest of the product may ask of a store."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -44,7 +44,7 @@ class Blob:
     tag: str  # For `Store.swap`.
 
 
-class Store(Protocol):
+class Store(Hashable, Protocol):
     """Keys use `/`. Every write is atomic: a reader sees all of it or none."""
 
     settle_seconds: float  # How old a file must be before it counts as whole.

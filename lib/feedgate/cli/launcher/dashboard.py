@@ -84,6 +84,7 @@ def _write_sign_in(settings: Settings, url: str) -> Path:
         "client_secret": oidc.client_secret.get_secret_value(),
         "cookie_secret": oidc.cookie_secret.get_secret_value(),
         "client_kwargs.scope": oidc.scope,
+        "client_kwargs.prompt": oidc.prompt,
     }
     path = home_of(settings) / "sign-in.toml"
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -38,7 +38,7 @@ def _show_version(desk: Desk, state: FeedState, version: Version) -> None:
     number, by = version.contract.version, version.by
     is_current = number == state.contract.version
     who, what, buttons = st.container(border=True).columns([3, 5, 3])
-    by_whom = "By itself" if by.actor == "system" else f"By {by.actor}"
+    by_whom = "Automatic" if version.automatic else f"By {by.actor}"
     if version.proposed_by:
         by_whom = f"By {version.proposed_by}, approved by {by.actor}"
     who.markdown(
