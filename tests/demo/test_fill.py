@@ -18,10 +18,12 @@ def test_the_sample_store_has_each_mishap_and_every_page_draws_it(desk, draw):
         ("shop.orders", "column_renamed"),
         ("till.sales", "cut_off"),
         ("carrier.shipments", "resend"),
+        ("ads.campaigns", "rule_failed"),
     }
     assert any(delivery.duplicate_of for delivery in desk.state("warehouse.stock").deliveries.values())
     assert feeds.lookalikes(desk.workspace, STEWARD) == {"help.tikets": "help.tickets"}
     assert desk.keys("incoming/") == []
+    assert len(desk.keys("set_aside/shop.orders/")) == 3
     for page in sorted((APP.parent / "pages").glob("*.py")):
         app = draw(page.stem)
         assert "Sample data" in words_on(app)

@@ -62,6 +62,7 @@ def save_contract(
             version=state.contract.version
         ):
             raise _conflict(state, edited.version)
+        _check_rules(workspace, actor, checked(edited), state.contract)
         return edited
 
     contract = _change(workspace, actor, edited.feed, edit, reason, brought_by)
@@ -233,6 +234,21 @@ def _change(
 def _needs_approval(old: Contract, new: Contract) -> bool:
     """Turning the rule off needs it too, or it would hold no one back."""
     return old.policy.second_approval and (is_breaking(old, new) or not new.policy.second_approval)
+
+
+def _check_rules(workspace: Workspace, actor: Actor, edited: Contract, current: Contract) -> None:
+    if not (new := [rule for rule in edited.rules if rule not in current.rules]):
+        return
+    from feedgate.contracts.rules.vetting import vet  # It loads DuckDB.
+
+    vet(edited, new)
+    for rule in (rule for rule in new if rule.feed):
+        actor.require(Role.VIEWER, "look in a feed", rule.feed)
+        theirs = edited if rule.feed == edited.feed else workspace.ledger.state(rule.feed).contract
+        if lacking := [key for key in rule.feed_columns if key not in theirs.column_names]:
+            raise InvalidRequestError(
+                f"The rule “{rule.name}” cannot run. {rule.feed} has no column {lacking[0]}."
+            )
 
 
 def _conflict(state: FeedState, base: int) -> EditConflictError:

@@ -83,6 +83,8 @@ def effect_of_contract(
     state = workspace.ledger.state(proposed.feed)
     if proposed.rules != state.contract.rules:  # A rule's count can give a masked value away.
         actor.require(Role.STEWARD, "try out a rule", proposed.feed)
+        for feed in {rule.feed for rule in proposed.rules if rule.feed and rule not in state.contract.rules}:
+            actor.require(Role.VIEWER, "look in a feed", feed)
     clashing = {
         version.contract.version for version in state.versions if _clashes(version.contract, proposed)
     }

@@ -119,8 +119,10 @@ def _verify_clean_file(store: Store, feed: str, delivery: Delivery) -> Iterator[
         except (pa.ArrowInvalid, OSError):
             yield Finding(feed, key, f"The clean file is damaged. {remedy}")
             return
-    if rows != delivery.row_count:
-        yield Finding(feed, key, f"It has {counted(rows, 'row')}, not {delivery.row_count:,}. {remedy}")
+    if rows != delivery.passed_rows:
+        yield Finding(feed, key, f"It has {counted(rows, 'row')}, not {delivery.passed_rows:,}. {remedy}")
+    if delivery.set_aside and not store.stat(key := layout.set_aside_key(feed, delivery.id)):
+        yield Finding(feed, key, f"The rows set aside from {delivery.key} are missing. {remedy}")
 
 
 def _sha256(store: Store, key: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
+from feedgate.demo.rules import spoil
 from feedgate.demo.tables import FEEDS, Row, SampleFeed
 
 DAYS = 30
@@ -44,6 +45,7 @@ def _rows(feed: SampleFeed, day: date, chance: random.Random) -> list[Row]:
 def _deliveries(feed: SampleFeed, day: date, ago: int, rows: list[Row]) -> Iterator[tuple[str, bytes, float]]:
     """Each with its path, its bytes, and the hours by which it comes after the feed's usual time."""
     path = day.strftime(feed.path)
+    spoil(feed.name, ago, rows)
     match feed.name:
         case "shop.orders":  # A new column passes; later, a renamed one does not.
             if ago <= 17:

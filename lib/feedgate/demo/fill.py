@@ -15,6 +15,7 @@ from feedgate.actions.ingest import ingest
 from feedgate.core.actor import SYSTEM, Actor, Role
 from feedgate.core.feed_names import read_path
 from feedgate.demo.deliveries import DAYS, SampleFile, files_of_day
+from feedgate.demo.rules import RULES
 from feedgate.demo.tables import FEEDS
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.format import read_label, write_label
@@ -69,6 +70,7 @@ def _play_steward(workspace: Workspace, ago: int) -> None:
             if feed.name != _UNCONFIRMED:
                 policy = draft.policy.but(files_are="snapshots" if feed.is_snapshot else "increments")
                 described = described.but(status="confirmed", policy=policy)
+            described = described.but(rules=RULES.get(feed.name, ()))
             contracts.save_contract(workspace, SAMPLE_STEWARD, described, "Checked with the partner")
     if ago == 4:
         [group] = overview.failure_groups(workspace, SAMPLE_STEWARD, "help.tickets")

@@ -35,6 +35,8 @@ def show_remedies(
     remedies["Write to partner"] = partial(dialogs.reject, feed, ids)
     if code in WAIVABLE:
         remedies["Let through"] = partial(dialogs.waive, feed, ids, code)
+    if code in ("rule_failed", "nothing_left"):
+        remedies["Change the rules"] = partial(url.open_page, "feeds", feed=feed, tab="Rules")
     if code in _MENDED_BY_READ_OPTIONS:
         remedies["Change how it is read"] = partial(url.open_page, "feeds", feed=feed, tab="Reading")
     if is_rejected:

@@ -15,6 +15,7 @@ from feedgate.ui import decision_dialogs, feedback, remedies, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.files import history, passed_dialogs
 from feedgate.ui.files.findings import show_columns, show_problems, show_rows
+from feedgate.ui.rules.results import show_rule_results
 from feedgate.ui.text import plain
 
 _SUCCESSORS = {"corrected": "The corrected file", "replaced": "The file that replaced it"}
@@ -31,7 +32,7 @@ def show_file(desk: Desk, reference: str) -> None:
         "All files",
         icon=":material/arrow_back:",
         type="tertiary",
-        on_click=partial(url.go, file=None, tab=None, run=None),
+        on_click=partial(url.go, file=None, tab=None, run=None, rows=None),
     )
     row = files.find_file(*desk, reference)
     state, delivery = files.record_of(desk.workspace, row)
@@ -63,7 +64,13 @@ def show_file(desk: Desk, reference: str) -> None:
                 )
     names = ["Problems", "Columns", "First rows", "History"]
     first = "Problems" if findings.profile.errors else "Columns"
+    if delivery and delivery.rules is not None:
+        names.insert(1, "Rules")
+        first = "Rules" if delivery.rules and row.cause in (None, "rule_failed", "nothing_left") else first
     tabs = url.tabs(names, first)
+    if delivery and "Rules" in tabs and tabs["Rules"].open:
+        with tabs["Rules"], feedback.explained():
+            show_rule_results(desk, state, delivery, revealed)
     if tabs["Problems"].open:
         with tabs["Problems"], feedback.explained():
             show_problems(desk, row, findings, revealed)
@@ -94,6 +101,7 @@ def _show_facts(desk: Desk, row: FileRow, delivery: Delivery | None) -> None:
         f"arrived {desk.when(row.arrived_at)}",
         f"for {row.data_date}" if row.data_date else "",
         counted(row.row_count, "row") if row.row_count is not None else "",
+        f"{row.set_aside:,} set aside" if row.set_aside else "",
         readable_size(row.size),
     ]
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -1,0 +1,1 @@
+"""Rules on the Feeds and Files pages, and circuit breakers on the Overview."""

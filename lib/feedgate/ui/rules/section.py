@@ -1,0 +1,78 @@
+"""The Rules tab of a feed."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from feedgate.actions import rules
+from feedgate.contracts.model import Contract
+from feedgate.contracts.rules.model import Rule
+from feedgate.contracts.rules.suggesting import FEWEST_FILES, FEWEST_ROWS
+from feedgate.contracts.rules.words import ACTION_WORDS, demand, tolerance_words
+from feedgate.ui import feedback
+from feedgate.ui.desk import Desk
+from feedgate.ui.rules.chart import show_results_over_time
+from feedgate.ui.rules.form import rule_dialog
+from feedgate.ui.tables import show_records
+from feedgate.ui.text import plain
+
+TAB = "Rules"
+_SUGGESTIONS_A_PAGE = 5
+
+
+def edit_rules(desk: Desk, contract: Contract, key: str) -> Contract:
+    contract = contract.but(rules=st.session_state.get(f"{key} rules", contract.rules))
+    if not contract.columns:
+        st.info("Rules need columns. The feed's first good file will draft them.")
+    elif st.query_params.get("tab") == TAB:
+        with feedback.explained():  # A fault in drawing must not drop the edits.
+            _show(desk, contract, f"{key} rules")
+    return contract
+
+
+def _show(desk: Desk, contract: Contract, key: str) -> None:
+    def keep(edited: Sequence[Rule]) -> None:
+        st.session_state[key] = tuple(edited)
+
+    open_rule = partial(rule_dialog, contract, keep=keep)
+    own, suggested = st.columns([7, 3], gap="medium")
+    with own:
+        if by_name := {rule.name: rule for rule in contract.rules}:
+            columns = {
+                "Rule": list(by_name),
+                "Asks that": [demand(rule, contract.column_names) for rule in contract.rules],
+                "Tolerance": list(map(tolerance_words, contract.rules)),
+                "When it fails": [ACTION_WORDS[rule.action] for rule in contract.rules],
+            }
+            show_records(
+                "rules", list(by_name), columns, "The feed's rules", lambda name: open_rule(by_name[name])
+            )
+        else:
+            st.info("No rules yet, so every well-formed file passes. Add one, or start from a suggestion.")
+        st.button(
+            "Add a rule", icon=":material/add:", on_click=open_rule, args=(None,), disabled=desk.is_read_only
+        )
+        show_results_over_time(desk, contract.feed)
+    with suggested:
+        st.subheader("Suggested", anchor=False, help="Rules that the feed's recent files have kept.")
+        if not (suggestions := rules.suggestions(*desk, contract)):
+            st.caption(f"Nothing to suggest. It takes {FEWEST_FILES} passed files and {FEWEST_ROWS} rows.")
+        space, pages = st.container(gap="xsmall"), -(-len(suggestions) // _SUGGESTIONS_A_PAGE)
+        first = (
+            (st.pagination(pages, key=f"suggestions of {pages}") - 1) * _SUGGESTIONS_A_PAGE
+            if pages > 1
+            else 0
+        )
+        for each in suggestions[first : first + _SUGGESTIONS_A_PAGE]:
+            with space, st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
+                st.container().markdown(
+                    f"{plain(demand(each.rule, contract.column_names, 6))}  \n:small[:gray[{plain(each.why)}]]"
+                )
+                st.button(
+                    "Try",
+                    key=f"try {each.rule.name}",
+                    on_click=open_rule,
+                    args=(each.rule,),
+                    disabled=desk.is_read_only,
+                )
