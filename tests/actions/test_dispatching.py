@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from feedgate.actions import contracts, ingest, overview
+from feedgate.actions import contracts, doctor, ingest, overview
 from feedgate.actions.dispatch import by_hand, queries
 from feedgate.actions.dispatch.channel import send_now
 from feedgate.actions.dispatch.round import SENDS_A_MINUTE
@@ -216,6 +216,19 @@ def test_a_repository_without_a_token_keeps_what_is_owed(tmp_path, gate, github)
     assert (states(half), "TOKEN" in dispatches(half)[0].envelope.error) == (["refused"], True)
     later(gate, minutes=1)
     assert len(github.dispatched) == 1
+
+
+def test_the_doctor_checks_github_where_it_has_the_token_and_says_so_where_it_has_not(desk, gate, github):
+    def finding(settings):
+        return doctor.examine(settings, VIEWER)["GitHub"]
+
+    half = desk.workspace.settings.model_copy(update={"github": github.settings(token=None)})
+    assert finding(desk.workspace.settings).state == "off"
+    later(Desk(half), seconds=0)
+    assert finding(half).state == "failed"
+    later(gate, seconds=0)
+    assert "not checked here" in finding(half).message
+    assert (finding(gate.workspace.settings).state, github.dispatched) == ("ok", [])
 
 
 def test_by_hand_sends_exactly_the_preview_once_and_only_for_a_steward(gate, github):

@@ -57,17 +57,17 @@ def test_a_refusal_names_its_remedy_and_the_check_foresees_it(server, settings, 
     assert {method for method, _ in server.requests} == {"GET"}
     with pytest.raises(RefusedError, match=remedy):
         dispatch(server, **settings)
-    assert finding.status == "error"
+    assert finding.state == "failed"
     assert re.search(remedy, finding.message)
 
 
 def test_the_check_says_what_it_could_not_prove(server):
-    assert check_github(GitHubSettings(api_url=server.address)).status == "not_set_up"
+    assert check_github(GitHubSettings(api_url=server.address)).state == "off"
     assert "no usable token" in check_github(server.settings(token="two\nlines")).message
-    assert check_github(server.settings()).status == "ok"
+    assert check_github(server.settings()).state == "ok"
     assert "Actions: write" in check_github(server.settings()).message
     server.forbidden = ("contents/",)
-    assert check_github(server.settings()).status == "warning"
+    assert check_github(server.settings()).state == "warning"
     server.scopes = "gist, read:org"
     assert "repo scope" in check_github(server.settings()).message
 

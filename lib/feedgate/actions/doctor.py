@@ -35,6 +35,7 @@ CHECKS = [
     Check("Store", "feedgate.actions.checks:check_store"),
     Check("Airflow", "feedgate.actions.checks:check_airflow", every=5),
     Check("DAGs", "feedgate.actions.checks:check_dags", every=10),
+    Check("GitHub", "feedgate.actions.dispatch.checking:check_service"),
 ]
 
 

@@ -1,9 +1,11 @@
 """Checks the GitHub settings with requests that start nothing."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-from feedgate.actions.dispatch.sender import target_of
+from feedgate.actions.dispatch.sender import noted_target, target_of
+from feedgate.actions.doctor import Finding
 from feedgate.core.errors import FeedgateError
+from feedgate.intake.workspace import Workspace
 from feedgate.mapping.documents import parse
 from feedgate.services.github import GitHub, RefusedError
 from feedgate.settings import GitHubSettings
@@ -11,28 +13,33 @@ from feedgate.settings import GitHubSettings
 INPUTS = ("source_system", "table_name", "schema_json", "s3_file_path")
 
 
-class Finding(NamedTuple):
-    status: Literal["ok", "warning", "error", "not_set_up"]
-    message: str
+def check_service(workspace: Workspace) -> Finding:
+    """For `feedgate doctor` and Overview."""
+    github = workspace.settings.github
+    if not (github.repo and github.token) and (target := noted_target(workspace)):
+        return Finding(
+            "ok", f"Dispatches start {target}. Another process has the token, so it is not checked here."
+        )
+    return check_github(github)
 
 
 def check_github(settings: GitHubSettings) -> Finding:
     """The first thing that is wrong, with its remedy."""
     if not (settings.repo or settings.token):
-        return Finding("not_set_up", "GitHub is not set up here. Set github.repo and FEEDGATE_GITHUB__TOKEN.")
+        return Finding("off", "GitHub is not set up here. Set github.repo and FEEDGATE_GITHUB__TOKEN.")
     try:
         with GitHub(settings) as github:
             return _check(github, settings)
     except FeedgateError as error:
-        return Finding("error", str(error))
+        return Finding("failed", str(error))
 
 
 def _check(github: GitHub, settings: GitHubSettings) -> Finding:
     workflow, target = github.workflow(), target_of(settings)
     if not workflow.is_active:
-        return Finding("error", f"{target} is disabled. Enable it on the repository's Actions tab.")
+        return Finding("failed", f"{target} is disabled. Enable it on the repository's Actions tab.")
     if workflow.token_scopes is not None and "repo" not in workflow.token_scopes:
-        return Finding("error", "The token lacks the repo scope. Add it, or use a fine-grained token.")
+        return Finding("failed", "The token lacks the repo scope. Add it, or use a fine-grained token.")
     try:
         definition = parse(github.file_text(workflow.path), settings.workflow)
     except RefusedError as error:
@@ -44,12 +51,12 @@ def _check(github: GitHub, settings: GitHubSettings) -> Finding:
     declared = _part(_part(_part(definition, "on"), "workflow_dispatch"), "inputs")
     if missing := [name for name in INPUTS if name not in declared]:
         return Finding(
-            "error", f"{target} must declare these workflow_dispatch inputs: {', '.join(missing)}."
+            "failed", f"{target} must declare these workflow_dispatch inputs: {', '.join(missing)}."
         )
     others = {name: _part(declared, name) for name in declared if name not in INPUTS}
     if extra := [name for name, given in others.items() if given.get("required") and "default" not in given]:
         return Finding(
-            "error", f"{target} requires {', '.join(extra)}, which is never sent. Give it a default."
+            "failed", f"{target} requires {', '.join(extra)}, which is never sent. Give it a default."
         )
     if "correlation_id" not in str(definition.get("run-name")):
         return Finding(

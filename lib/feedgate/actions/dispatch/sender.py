@@ -17,6 +17,7 @@ class Sender(Record):
     target: str
     since: datetime  # When GitHub was first set up.
     seen_at: datetime
+    has_token: bool = True
     quiet_until: datetime | None = None  # GitHub has asked for no requests before this.
 
 
@@ -28,8 +29,19 @@ def current_target(workspace: Workspace) -> str | None:
     """Where dispatches go, or None if GitHub is set up neither here nor where the periodic work runs."""
     if workspace.settings.github.repo:
         return target_of(workspace.settings.github)
+    sender = _recent(workspace)
+    return sender.target if sender else None
+
+
+def noted_target(workspace: Workspace) -> str | None:
+    """Where some process that has a token sends dispatches."""
+    sender = _recent(workspace)
+    return sender.target if sender and sender.has_token else None
+
+
+def _recent(workspace: Workspace) -> Sender | None:
     sender = _read(workspace)
-    return sender.target if sender and workspace.now() - sender.seen_at < _LAPSES_AFTER else None
+    return sender if sender and workspace.now() - sender.seen_at < _LAPSES_AFTER else None
 
 
 def note_sender(workspace: Workspace, actor: Actor) -> None:
@@ -39,10 +51,18 @@ def note_sender(workspace: Workspace, actor: Actor) -> None:
 
 def as_sender(workspace: Workspace) -> Sender:
     now, target, stored = workspace.now(), target_of(workspace.settings.github), _read(workspace)
-    if stored and stored.target == target and now - stored.seen_at < _RENEW_AFTER:
+    has_token = workspace.settings.github.token is not None
+    if (
+        stored
+        and (stored.target, stored.has_token) == (target, has_token)
+        and now - stored.seen_at < _RENEW_AFTER
+    ):
         return stored
     return save(
-        workspace, (stored or Sender(target=target, since=now, seen_at=now)).but(target=target, seen_at=now)
+        workspace,
+        (stored or Sender(target=target, since=now, seen_at=now)).but(
+            target=target, seen_at=now, has_token=has_token
+        ),
     )
 
 

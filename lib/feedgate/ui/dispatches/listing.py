@@ -110,11 +110,11 @@ def _show_setup(desk: Desk) -> None:
 
 @feedback.dialog("GitHub settings")
 def _check(desk: Desk) -> None:
-    from feedgate.actions.dispatch.checking import check_github
+    from feedgate.actions.dispatch.checking import check_service
 
     with st.spinner("Asking GitHub"):
-        finding = check_github(desk.workspace.settings.github)
-    {"ok": st.success, "error": st.error}.get(finding.status, st.warning)(plain(finding.message))
+        finding = check_service(desk.workspace)
+    {"ok": st.success, "failed": st.error}.get(finding.state, st.warning)(plain(finding.message))
 
 
 def _show_table(desk: Desk, dispatches: Sequence[Dispatch]) -> None:
