@@ -19,7 +19,6 @@ from feedgate.ui.feeds.partner import edit_partner
 from feedgate.ui.files.passed_dialogs import read_again
 from feedgate.ui.following import release
 from feedgate.ui.rules.section import edit_rules
-from feedgate.ui.schemas.timeline import show_edits
 from feedgate.ui.text import plain
 
 # Every tab is drawn on every run, so that edits in one survive a look at another.
