@@ -89,6 +89,14 @@ def test_withdraw_and_its_undoing(desk, run):
     assert desk.clean() == [("K1", 4)]
 
 
+def test_doctor_verifies_the_ledger_when_asked(desk, run):
+    delivery = desk.daily(1, GOOD)
+    assert run("doctor", "--verify")[0] == 0
+    desk.put(delivery.key, "other bytes")
+    status, findings, _ = run("doctor", "--verify", "--json")
+    assert (status, findings[-1]["state"], findings[-1]["key"]) == (1, "failed", delivery.key)
+
+
 def test_diff_names_each_change(run):
     Path("old.csv").write_text(
         "Sku,qty,price,sold_on,note\nK1,4,2,2026-01-15,late\nK2,7,3,2026-01-16,early\n"

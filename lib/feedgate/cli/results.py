@@ -39,6 +39,9 @@ class ResultPrinter:
     def expect(self, files: int) -> None:
         self._bar.update(self._task, total=files)
 
+    def reach(self, done: int, total: int) -> None:
+        self._bar.update(self._task, completed=done, total=total)
+
     def show(self, result: Result) -> None:
         self._bar.advance(self._task)
         if self._as_json:

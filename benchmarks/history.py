@@ -1,0 +1,81 @@
+"""A folder store with a long history, made far faster than the pipeline could.
+
+Each feed's first file goes through the pipeline. Its verdict is then repeated, one for each later day, and folded
+by the ledger's own code. Log entries are written only where a page can ask for them: the newest, and the failed.
+"""
+
+import os
+import random
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from feedgate.actions.contracts import confirm_contract
+from feedgate.core.problems import Problem
+from feedgate.ledger.events import Done, Entry
+from feedgate.ledger.identity import digest
+from feedgate.ledger.records import Author, Cause
+from feedgate.settings import Settings
+from feedgate.store import layout
+from tests.support.desk import STEWARD, Desk
+
+_NEWEST_ENTRIES = 10
+_CUT_OFF = Problem("cut_off", "error", "Line 101 has 2 of 4 fields and no line ending.", 101)
+_ROWS = "".join(f"K{row},{row % 9},{row}.25,2026-01-15\n" for row in range(100))
+
+
+def feed_name(number: int) -> str:
+    letters = "".join(chr(ord("a") + int(digit)) for digit in f"{number:03}")
+    return f"partner{letters[:2]}.table{letters[2]}"
+
+
+def store_with(deliveries: int, feeds: int) -> Path:
+    """Kept in the temporary folder for the day."""
+    root = Path(
+        tempfile.gettempdir(), "feedgate-benchmarks", f"history-{deliveries}-{feeds}-{datetime.now(UTC):%F}"
+    )
+    if not (root / "made").exists():
+        with ProcessPoolExecutor() as pool:
+            list(pool.map(partial(_make_feed, root, deliveries // feeds), range(feeds)))
+        (root / "made").touch()
+    return root
+
+
+def _make_feed(root: Path, days: int, number: int) -> None:
+    desk, feed, chance = Desk(Settings(store=str(root))), feed_name(number), random.Random(number)
+    folder, now = feed.replace(".", "/"), datetime.now(UTC)
+    desk.land(
+        f"{folder}/{(now - timedelta(days=days)).date()}.csv", f"sku,qty,price_{number},sold_on\n{_ROWS}"
+    )
+    desk.ingest(feeds=[feed])
+    confirm_contract(desk.workspace, STEWARD, feed, "increments")
+    state = desk.state(feed).fork()
+    [first] = state.live()
+    verdict = desk.workspace.ledger.verdict(feed, first).but(move=None)
+    for ago in reversed(range(days - 1)):
+        at = now - timedelta(days=ago, minutes=chance.uniform(1, 240))
+        path, fails = f"{folder}/{at.date()}_{ago}.csv", ago < 30 and chance.random() < 0.01
+        arrival = verdict.arrival.but(
+            id=digest(path),
+            origin=f"incoming/{path}",
+            arrived_at=at,
+            data_date=at.date(),
+            period=str(at.date()),
+        )
+        judged = verdict.but(arrival=arrival, key=f"processed/{path}", sha256=digest(path).ljust(64, "0"))
+        if fails:
+            judged = judged.but(
+                key=f"failed/{path}", outcome="failed", cause=Cause(code="cut_off"), problems=(_CUT_OFF,)
+            )
+        state.number += 1
+        by = Author(actor="system", at=at + timedelta(seconds=chance.uniform(1, 4)))
+        entry = Entry(number=state.number, nonce="", by=by, events=(judged, Done(entries=(state.number,))))
+        for event in entry.events:
+            state.apply(event, by, state.number)
+        (root / judged.key).parent.mkdir(parents=True, exist_ok=True)
+        os.link(root / first.key, root / judged.key)
+        if fails or ago < _NEWEST_ENTRIES:
+            (root / layout.entry_key(feed, state.number)).write_text(entry.model_dump_json())
+    desk.workspace.ledger.checkpoint(state)
