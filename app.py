@@ -12,6 +12,7 @@ st.navigation(
             st.Page("pages/files.py", title="Files", icon=":material/folder_open:"),
             st.Page("pages/schemas.py", title="Schemas", icon=":material/difference:"),
             st.Page("pages/feeds.py", title="Feeds", icon=":material/handshake:"),
+            st.Page("pages/metrics.py", title="Metrics", icon=":material/monitoring:"),
         ],
         "Pipeline": [
             st.Page("pages/dispatches.py", title="Dispatches", icon=":material/send:"),

@@ -3,17 +3,20 @@
 import os
 import re
 import tomllib
+from datetime import time
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 import pydantic_settings
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from feedgate.airflow_settings import AirflowSettings as AirflowSettings
 from feedgate.core.access import AccessSettings
+from feedgate.core.addresses import checked_address
 from feedgate.core.errors import SettingsError
+from feedgate.core.problems import Severity
 from feedgate.core.record import Record, explain
 
 CONFIG_VARIABLE = "FEEDGATE_CONFIG"
@@ -49,6 +52,51 @@ class GitHubSettings(Record):
         return url.rstrip("/")
 
 
+class AlertSettings(Record):
+    dashboard_url: str = Field(
+        default="http://127.0.0.1:8501", pattern=r"^https?://[^\s/@?#|<>]+[^\s?#|<>]*$"
+    )
+    slack_url: SecretStr | None = None
+    slack_channels: dict[str, SecretStr] = {}  # More webhooks, by a name that stewards can choose.
+    webhook_url: SecretStr | None = None
+    email_to: tuple[Annotated[str, AfterValidator(checked_address)], ...] = ()
+    slack_from: Severity = "notice"
+    email_from: Severity = "notice"
+    webhook_from: Severity = "notice"
+    digest: bool = True
+    digest_at: Annotated[time, AfterValidator(lambda at: at.replace(tzinfo=None))] = time(9)
+
+
+class SmtpSettings(Record):
+    host: str | None = None
+    port: int | None = Field(default=None, gt=0, lt=65536)
+    security: Literal["starttls", "tls", "none"] = "starttls"
+    username: str | None = None
+    password: SecretStr | None = None
+    sender: Annotated[str, AfterValidator(checked_address)] = "feedgate@localhost"
+
+    @model_validator(mode="after")
+    def _password_is_not_sent_bare(self) -> Self:
+        if self.password and self.security == "none":
+            raise ValueError("a password needs the security starttls or tls")
+        return self
+
+
+class CloudWatchSettings(Record):
+    enabled: bool = False
+    namespace: str = Field(default="Airflow/Ingestion", max_length=255, pattern=r"^[!-9;-~][ -~]*$")
+    region: str | None = None
+    endpoint_url: str | None = None
+    per_feed: bool = False
+
+
+class AlarmSettings(Record):
+    backlog_minutes: float = Field(default=15, gt=0)
+    failure_rate: float = Field(default=0.25, ge=0, le=1)
+    fewest_files: int = Field(default=5, ge=1)  # In the last hour, for a failure rate to mean anything.
+    run_minutes: float = Field(default=30, gt=0)
+
+
 class LimitSettings(Record):
     """None keeps the reader's own limit."""
 
@@ -80,6 +128,10 @@ class Settings(BaseSettings):
     limits: LimitSettings = LimitSettings()
     rules: RuleSettings = RuleSettings()
     access: AccessSettings = AccessSettings()
+    alerts: AlertSettings = AlertSettings()
+    smtp: SmtpSettings = SmtpSettings()
+    cloudwatch: CloudWatchSettings = CloudWatchSettings()
+    alarms: AlarmSettings = AlarmSettings()
 
     @property
     def store_location(self) -> str:
@@ -125,7 +177,7 @@ def _read_file() -> dict[str, Any]:
 def _refuse_secrets(model: Any, values: dict[str, Any], above: tuple[str, ...]) -> None:
     for name, field in getattr(model, "model_fields", {}).items():
         path = (*above, name)
-        if name in values and field.annotation == SecretStr | None:
+        if name in values and field.annotation in (SecretStr | None, dict[str, SecretStr]):
             raise SettingsError(
                 f"{'.'.join(path)} is a secret, so it cannot be in the settings file. "
                 f"Set FEEDGATE_{'__'.join(path).upper()} instead."

@@ -29,6 +29,8 @@ DECISION_WORDS: dict[DecisionKind, str] = {
     "retried": "Asked for another try",
     "uploaded": "Uploaded",
     "downloaded": "Downloaded",
+    "excused": "Excused a day",
+    "acknowledged": "Unusual, and found to be fine",
     "revealed": "Sensitive values revealed",
     "proposed": "Proposed a breaking change",
     "declined": "Declined a proposed change",

@@ -9,6 +9,8 @@ from pydantic import ValidationError
 from feedgate.core.actor import Actor, Role
 from feedgate.core.record import Record
 from feedgate.intake.workspace import Workspace
+from feedgate.monitoring.alerts import run_alert
+from feedgate.monitoring.routing import raise_alert
 from feedgate.store import layout
 
 
@@ -26,6 +28,7 @@ def record_run_failure(
     actor.require(Role.ADMIN, "record a failed run")
     failure = RunFailure(dag_id=dag_id, run_id=run_id, task_id=task_id, message=message, at=workspace.now())
     workspace.store.write(_key(dag_id), failure.model_dump_json().encode())
+    raise_alert(workspace.settings, workspace.store, run_alert(dag_id, message, "", failure.at))
 
 
 def run_failures(workspace: Workspace, actor: Actor) -> list[RunFailure]:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from rapidfuzz.fuzz import ratio
 
+from feedgate.actions.expecting import late_feeds
 from feedgate.contracts.model import Contract
 from feedgate.core.actor import Actor, Role
 from feedgate.core.feed_names import DATA_SUFFIX, is_passed_over, read_path
@@ -13,7 +14,7 @@ from feedgate.intake.workspace import Workspace
 from feedgate.ledger.routes import FeedRoutes, Routes, read_routes
 from feedgate.ledger.state import FeedState
 
-Health = Literal["failing", "waiting_on_partner", "draft", "paused", "retired", "no_files", "healthy"]
+Health = Literal["failing", "late", "waiting_on_partner", "draft", "paused", "retired", "no_files", "healthy"]
 _FEWEST_TELLING_COLUMNS = 2
 
 
@@ -39,10 +40,10 @@ def summaries(workspace: Workspace, actor: Actor) -> list[FeedSummary]:
            FROM files GROUP BY feed"""
     )
     figures = {feed: rest for feed, *rest in rows}
-    found = []
+    found, late = [], late_feeds(workspace, actor)
     for feed, state in workspace.seen_by(actor).states().items():
         failed, rejected, files, last = figures.get(feed, (0, 0, 0, None))
-        health = _health(state.contract, failed, rejected, files)
+        health = _health(state.contract, failed, rejected, files, feed in late)
         arrival = datetime.fromtimestamp(last, UTC) if last else None
         found.append(FeedSummary(state.contract, health, failed + rejected, files, arrival))
     return found
@@ -77,12 +78,13 @@ def try_name(workspace: Workspace, actor: Actor, path: str, edited: Contract | N
     return NameTest(Routes(feeds=feeds).feed_of(f"incoming/{path}"), read_path(path).day)
 
 
-def _health(contract: Contract, failed: int, rejected: int, files: int) -> Health:
+def _health(contract: Contract, failed: int, rejected: int, files: int, is_late: bool) -> Health:
     tests: tuple[tuple[object, Health], ...] = (
         (contract.status == "retired", "retired"),
         (failed, "failing"),
         (contract.policy.paused, "paused"),
         (rejected, "waiting_on_partner"),
+        (is_late, "late"),
         (contract.status == "draft", "draft"),
         (not files, "no_files"),
     )

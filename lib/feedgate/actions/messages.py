@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from feedgate.actions import watching
 from feedgate.actions.dispatch.channel import send_dispatches
 from feedgate.actions.dispatch.owing import dispatches_owed
 from feedgate.core.actor import Actor, Role
@@ -11,6 +12,7 @@ from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import Entry
 from feedgate.ledger.records import Message
 from feedgate.ledger.state import FeedState
+from feedgate.monitoring import publishing, routing
 from feedgate.outbox.box import Outbox
 from feedgate.outbox.envelope import Envelope
 from feedgate.settings import Settings
@@ -18,10 +20,14 @@ from feedgate.settings import Settings
 # Each is given the feed before an entry, the entry, and the feed after it.
 SOURCES: list[Callable[[Settings, FeedState, Entry, FeedState], Iterable[Message]]] = [
     dispatches_owed,
+    routing.alerts_owed,
+    publishing.points_owed,
 ]
 
 CHANNELS: dict[str, Callable[[Workspace, Sequence[Envelope]], Iterable[Envelope]]] = {
     "github": send_dispatches,
+    routing.CHANNEL: watching.send_alerts,
+    publishing.CHANNEL: watching.send_points,
 }
 
 

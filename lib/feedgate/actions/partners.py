@@ -104,6 +104,7 @@ def specification(workspace: Workspace, contract: Contract) -> str:
         f"File specification: {contract.feed} (version {contract.version})",
         contract.description,
         f"WHERE\n{workspace.store.url('incoming/' + example_path(contract))}\nDate each file by the day of its data.",
+        f"WHEN\n{contract.deadline}." if contract.deadline else "",
         "FORM\n" + "\n".join(f"- {rule}" for rule in rules),
         "COLUMNS\n" + "\n".join(columns),
         "\n".join(["RULES", *(f"- {_asked(contract, rule)}." for rule in contract.rules)])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from feedgate.actions.dispatch.sender import note_sender
 from feedgate.actions.messages import send_outbox
 from feedgate.actions.report import run_feeds
+from feedgate.actions.watching import keep_watch
 from feedgate.core.actor import Actor, Role
 from feedgate.intake.arrivals import is_due
 from feedgate.intake.worker import unfinished_feeds, work_on
@@ -36,5 +37,6 @@ def _finish_interrupted_work(workspace: Workspace, actor: Actor) -> None:
 _CHORES: tuple[Callable[[Workspace, Actor], object], ...] = (
     _finish_interrupted_work,
     note_sender,
+    keep_watch,
     send_outbox,  # Last, so that it takes what the others have just posted.
 )

@@ -24,6 +24,14 @@ def readable_size(size: float) -> str:
     return f"{size:.1f} TB"
 
 
+def readable_duration(seconds: float) -> str:
+    """Finer than an age: `2.8 s`, `14 min`, `8.5 h`."""
+    for least, length, unit in ((172_800, 86_400, "days"), (7200, 3600, "h"), (120, 60, "min")):
+        if seconds >= least:
+            return f"{seconds / length:,.1f}".removesuffix(".0") + f" {unit}"
+    return f"{seconds:.1f} s"
+
+
 def readable_age(age: timedelta) -> str:
     seconds = max(0, int(age.total_seconds()))
     for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):

@@ -60,6 +60,8 @@ def _deliveries(feed: SampleFeed, day: date, ago: int, rows: list[Row]) -> Itera
                 ]
         case "ads.campaigns" if ago <= 1:  # Late: nothing has come since the day before yesterday.
             return
+        case "till.sales" if ago == 2:  # Unusual: most shops are missing.
+            rows = [row for row in rows if row["shop"] <= "S04"]
         case "help.tickets" if ago == 5:
             rows[7]["minutes_to_reply"] = rows[21]["minutes_to_reply"] = "pending"
         case "bank.payments" if ago > DAYS - 4:  # Its first files settle the order of day and month.

@@ -8,23 +8,27 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from feedgate.actions import contracts, decisions, overview, partners
+from feedgate.actions import contracts, decisions, expecting, overview, partners
 from feedgate.actions.dispatch.channel import send_dispatches
 from feedgate.actions.dispatch.records import CHANNEL
 from feedgate.actions.ingest import ingest
+from feedgate.actions.messages import messages_owed
+from feedgate.contracts.watching import Deadline
 from feedgate.core.actor import SYSTEM, Actor, Role
 from feedgate.core.feed_names import read_path
 from feedgate.demo.deliveries import DAYS, SampleFile, files_of_day
 from feedgate.demo.rules import RULES
-from feedgate.demo.tables import FEEDS
+from feedgate.demo.tables import FEEDS, SampleFeed
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.format import read_label, write_label
+from feedgate.ledger.log import Ledger
 from feedgate.outbox.box import Outbox
-from feedgate.settings import GitHubSettings
+from feedgate.settings import AlertSettings, CloudWatchSettings, GitHubSettings, SmtpSettings
 from feedgate.store.folder import FolderStore
 
 SAMPLE_STEWARD = Actor("sample steward", Role.ADMIN)
 _UNCONFIRMED = "till.sales"
+_WITHOUT_DEADLINE = "help.tickets"  # Its page shows the one that its history suggests.
 
 
 def fill(workspace: Workspace, on_progress: Callable[[int, int], None] | None = None) -> bool:
@@ -32,12 +36,8 @@ def fill(workspace: Workspace, on_progress: Callable[[int, int], None] | None = 
     if next(workspace.store.list(""), None) or not write_label(workspace.store, sample=True):
         return False
     workspace.ledger.label = read_label(workspace.store)
-    # Generated files must open no pull request in a real repository.
-    workspace = replace(
-        workspace, settings=workspace.settings.model_copy(update={"github": GitHubSettings()})
-    )
     now = workspace.now().astimezone(workspace.settings.timezone) - timedelta(minutes=1)
-    chance = random.Random(0)
+    chance, own_ledger, workspace = random.Random(0), workspace.ledger, _unheard(workspace)
     for ago in reversed(range(DAYS)):
         for file in files_of_day(now, ago):
             _land(workspace, file)
@@ -47,7 +47,23 @@ def fill(workspace: Workspace, on_progress: Callable[[int, int], None] | None = 
         if on_progress:
             on_progress(DAYS - ago, DAYS)
     Outbox(workspace.store).send_due(CHANNEL, partial(send_dispatches, workspace), workspace.now())
+    for feed in own_ledger.feeds():
+        own_ledger.state(feed)
     return True
+
+
+def _unheard(workspace: Workspace) -> Workspace:
+    """A month of made-up files must reach no one's Slack, mail, CloudWatch or repository."""
+    off = {"alerts": AlertSettings(), "smtp": SmtpSettings(), "cloudwatch": CloudWatchSettings()}
+    settings = workspace.settings.model_copy(update=off | {"github": GitHubSettings()})
+    return replace(
+        workspace, settings=settings, ledger=Ledger(workspace.store, partial(messages_owed, settings))
+    )
+
+
+def _deadline(feed: SampleFeed, zone: str) -> Deadline:
+    schedule = f"0 {feed.lands_at.hour + 1} * * {'1-5' if feed.weekdays_only else '*'}"
+    return Deadline(schedule=schedule, timezone=zone)
 
 
 def _at(workspace: Workspace, moment: datetime) -> Workspace:
@@ -71,7 +87,12 @@ def _play_steward(workspace: Workspace, ago: int) -> None:
                 policy = draft.policy.but(files_are="snapshots" if feed.is_snapshot else "increments")
                 described = described.but(status="confirmed", policy=policy)
             described = described.but(rules=RULES.get(feed.name, ()))
+            if feed.name != _WITHOUT_DEADLINE:
+                described = described.but(deadline=_deadline(feed, workspace.settings.timezone.key))
             contracts.save_contract(workspace, SAMPLE_STEWARD, described, "Checked with the partner")
+    if ago == 19:
+        day = overview.today(workspace) - timedelta(days=1)
+        expecting.excuse(workspace, SAMPLE_STEWARD, "ads.campaigns", [day], "Announced maintenance")
     if ago == 4:
         [group] = overview.failure_groups(workspace, SAMPLE_STEWARD, "help.tickets")
         note = partners.rejection_note(workspace, SAMPLE_STEWARD, group.feed, group.ids)

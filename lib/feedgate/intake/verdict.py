@@ -13,12 +13,14 @@ from feedgate.core.words import counted
 from feedgate.intake.rule_problems import holding, rule_problems
 from feedgate.ledger.events import ContractChanged, Event, Judged
 from feedgate.ledger.records import Arrival, Cause, Delivery
+from feedgate.ledger.sketches import UNUSUAL
 from feedgate.ledger.state import FeedState
+from feedgate.monitoring.unusual import unusual_problems
 from feedgate.reading.profile import Profile
 from feedgate.store.layout import path_of
 
 # Failures that say nothing is wrong with the file's form, so a steward may let it through.
-WAIVABLE = ("empty_delivery", "snapshot_shrank", "nothing_left", RULE_FAILED)
+WAIVABLE = ("empty_delivery", "snapshot_shrank", "nothing_left", RULE_FAILED, UNUSUAL)
 
 
 # Runs the rules of the contract as the file would leave it. The deliveries are those that it would stand beside.
@@ -90,6 +92,8 @@ def decide(
             problems += _after_waivers(
                 _too_few_left(contract, arrival, profile.row_count - aside, others), waived
             )
+    if not _cause_of(problems):
+        problems += _after_waivers(unusual_problems(state, arrival, profile), waived)
     if rivals and answer is None and not _cause_of(problems):
         problems.append(_resend(rivals))
     judged = judged.but(profile=profile, problems=tuple(problems), cause=_cause_of(problems))

@@ -14,6 +14,8 @@ from feedgate.settings import Settings
 from feedgate.store.protocol import Store
 
 if TYPE_CHECKING:
+    from boto3 import Session
+
     from feedgate.ledger.index import Index, IndexView
 
 
@@ -23,6 +25,7 @@ class Workspace:
     store: Store
     ledger: Ledger
     now: Callable[[], datetime] = lambda: datetime.now(UTC)
+    aws_session: "Callable[[], Session | None]" = lambda: None  # None: boto3 finds its own credentials.
 
     @property
     def limits(self) -> Limits:

@@ -1,16 +1,19 @@
 """What came of each file that was due."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from feedgate.core.words import listed
 from feedgate.ledger.file_rows import row_of_delivery
 from feedgate.ledger.state import FeedState
 from feedgate.monitoring.schedule import Due, deadline_of, dues
+
+if TYPE_CHECKING:
+    from feedgate.ledger.index import Index
 
 LOOKBACK = timedelta(days=30)
 LONGEST_PERIOD = timedelta(days=93)  # A quarter's file is dated by its first day.
@@ -153,3 +156,24 @@ def _match(of_day: Sequence[Due], files: Sequence[Sent], are_snapshots: bool) ->
                     one.due, "repeated" if file.status == "duplicate" else "unusable", file
                 )
     return found
+
+
+def indexed_outcomes(
+    index: "Index", states: Mapping[str, FeedState], wanted: Mapping[str, Sequence[Due]]
+) -> dict[str, list[Expected]]:
+    """For many feeds, with one query for the files that can matter."""
+    found = {feed: of_feed for feed, of_feed in wanted.items() if of_feed}
+    if not found:
+        return {}
+    days = [due.data_date for of_feed in found.values() for due in of_feed]
+    margin = timedelta(days=1)  # For an undated file in another zone.
+    rows = index.query(
+        f"""SELECT feed, {", ".join(Sent._fields)} FROM files
+            WHERE attempts > 0 AND data_date <= $2 AND list_contains($4, feed)
+              AND (data_date >= $1 OR length(period) < 10 AND data_date >= $3)""",
+        [min(days) - margin, max(days) + margin, min(days) - LONGEST_PERIOD, list(found)],
+    )
+    files: dict[str, list[Sent]] = {feed: [] for feed in found}
+    for row in rows:
+        files[row[0]].append(Sent._make(row[1:]))
+    return {feed: outcomes(states[feed], of_feed, files[feed]) for feed, of_feed in found.items()}

@@ -1,5 +1,6 @@
 """Opens the store inside Airflow, whose variable and connection speak where our settings are silent."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from airflow.sdk import Connection, Variable
@@ -11,11 +12,14 @@ from feedgate.core.errors import SettingsError
 from feedgate.settings import GitHubSettings, S3Settings, load_settings
 
 if TYPE_CHECKING:
+    from boto3 import Session
     from mypy_boto3_s3 import S3Client
 
 BUCKET_VARIABLE = "AWS_S3_BUCKET"
 REPO_VARIABLE, TOKEN_VARIABLE = "GITHUB_REPO", "GITHUB_TOKEN"
 AWS_CONNECTION = "aws_default"
+SLACK_CONNECTION = "slack_default"
+_SLACK_HOOKS = "hooks.slack.com/services"
 
 
 def airflow_workspace(*, may_dispatch: bool = True) -> Workspace:
@@ -25,7 +29,38 @@ def airflow_workspace(*, may_dispatch: bool = True) -> Workspace:
     if may_dispatch:
         settings = settings.model_copy(update={"github": _github_from_variables(settings.github)})
     client = _client_from_connection(settings.s3) if "://" in settings.store_location else None
-    return open_workspace(settings, s3_client=client)
+    if not settings.alerts.slack_url and (url := _slack_url_from_connection()):
+        settings = settings.model_copy(update={"alerts": settings.alerts.but(slack_url=url)})
+    return replace(open_workspace(settings, s3_client=client), aws_session=_session_from_connection)
+
+
+def _connection(name: str) -> Connection | None:
+    try:
+        connection: Connection = Connection.get(name)
+    except AirflowNotFoundException:
+        return None
+    return connection
+
+
+def _slack_url_from_connection() -> SecretStr | None:
+    """The password is the whole address, or the part after the host. A bot's token is no webhook."""
+    if (connection := _connection(SLACK_CONNECTION)) is None:
+        return None
+    token = (connection.password or connection.extra_dejson.get("webhook_token") or "").strip()
+    host = connection.host or _SLACK_HOOKS
+    if token.startswith("xox") or not (token or "/services/" in host.rstrip("/")):
+        return None
+    base = host if "://" in host else f"{connection.schema or 'https'}://{host}"
+    return SecretStr(token if "://" in token else f"{base.rstrip('/')}/{token.lstrip('/')}".rstrip("/"))
+
+
+def _session_from_connection() -> "Session | None":
+    if _connection(AWS_CONNECTION) is None:
+        return None
+    from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+
+    hook = AwsBaseHook(AWS_CONNECTION, client_type="cloudwatch")
+    return hook.get_session(hook.region_name)
 
 
 def _store_from_variable() -> str:
@@ -47,9 +82,7 @@ def _github_from_variables(github: GitHubSettings) -> GitHubSettings:
 
 def _client_from_connection(s3: S3Settings) -> "S3Client | None":
     """None without the connection, which leaves the credentials to boto3's own search."""
-    try:
-        Connection.get(AWS_CONNECTION)
-    except AirflowNotFoundException:
+    if _connection(AWS_CONNECTION) is None:
         return None
     from airflow.providers.amazon.aws.hooks.s3 import S3Hook  # Slow to import, and rarely needed locally.
 

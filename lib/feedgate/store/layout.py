@@ -23,6 +23,8 @@ BREAKERS = PRIVATE + "breakers/"
 OVERRIDES = PRIVATE + "overrides/"
 DISPATCH_INPUTS = PRIVATE + "dispatch_inputs/"
 GITHUB_SENDER = PRIVATE + "github"
+WATCH = PRIVATE + "watch"
+SNOOZES = PRIVATE + "snoozes/"
 SCHEMAS = "schemas/"
 
 

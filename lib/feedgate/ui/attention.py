@@ -6,11 +6,12 @@ from functools import partial
 import streamlit as st
 
 from feedgate.actions import decisions, failures, feeds, overview
+from feedgate.actions.expecting import late_feeds
 from feedgate.actions.overview import Group, Stuck
 from feedgate.actions.reprocess import Target
 from feedgate.core.words import counted, listed
 from feedgate.store.layout import path_of
-from feedgate.ui import decision_dialogs, feedback, remedies, states, url
+from feedgate.ui import decision_dialogs, expecting, feedback, remedies, states, url
 from feedgate.ui.card import card
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.cards import dispatch_cards
@@ -28,6 +29,8 @@ def show_decisions(desk: Desk) -> None:
     groups = overview.failure_groups(*desk)
     misnamed = feeds.lookalikes(*desk)
     drafts = [state.feed for state in overview.drafts(*desk) if state.feed not in misnamed]
+    late = late_feeds(*desk)
+    unusable = {one.file.id for overdue in late.values() for one in overdue if one.file}
     cards = [
         *(
             partial(_unreadable_card, feed, why)
@@ -38,10 +41,12 @@ def show_decisions(desk: Desk) -> None:
         *(partial(_run_card, desk, failure) for failure in failures.run_failures(*desk)),
         *(partial(approvals.show_card, desk, state) for state in overview.proposals(*desk)),
         *(
-            partial(_group_card, desk.for_feed(group.feed), group)
+            partial(_group_card, desk.for_feed(group.feed), group, unusable)
             for group in groups
             if not group.waits_on_partner
         ),
+        *expecting.late_cards(desk, late, {file for group in groups for file in group.ids}),
+        *expecting.unusual_cards(desk),
         *dispatch_cards(desk),
         *(partial(_misnamed_card, desk, feed, likely) for feed, likely in misnamed.items()),
         *([partial(_drafts_card, desk, drafts)] if drafts else []),
@@ -52,7 +57,9 @@ def show_decisions(desk: Desk) -> None:
         _show_nothing_to_do(desk)
     _show_paged(cards, "decisions")
     if waiting := [
-        partial(_group_card, desk.for_feed(group.feed), group) for group in groups if group.waits_on_partner
+        partial(_group_card, desk.for_feed(group.feed), group, unusable)
+        for group in groups
+        if group.waits_on_partner
     ]:
         st.header(f"Waiting on partner ({len(waiting)})", anchor=False)
         _show_paged(waiting, "waiting")
@@ -81,9 +88,10 @@ def _show_nothing_to_do(desk: Desk) -> None:
             url.link("feeds", "Take on a partner", ":material/add:", new="1")
 
 
-def _group_card(desk: Desk, group: Group) -> None:
+def _group_card(desk: Desk, group: Group, unusable: set[str]) -> None:
     files = path_of(group.keys[0]) if len(group.ids) == 1 else counted(len(group.ids), "file")
     waited = f"{'waiting' if group.waits_on_partner else 'failed'} for {desk.age(group.since)}"
+    waited += "" if unusable.isdisjoint(group.ids) else " · past its deadline: arrived, unusable"
     detail = group.message
     if group.waits_on_partner:
         said = overview.conversation(desk.workspace, group)[-3:]

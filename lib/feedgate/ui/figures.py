@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import plotly.graph_objects as go
 import streamlit as st
 
-from feedgate.actions import feeds, files, overview
+from feedgate.actions import expecting, feeds, files, overview
 from feedgate.core.words import counted, readable_age
 from feedgate.ui import states, url
 from feedgate.ui.desk import Desk
@@ -16,8 +16,10 @@ _MOST_FEEDS = 25
 _SQUARES: dict[str, tuple[str, states.Colour, str]] = {
     "passed": ("Passed", "green", "✓"),
     "failed": ("Failed", "red", "✕"),
+    "late": ("Late, not arrived", "orange", "!"),
+    "arrived_late": ("Passed, came late", "green", "!"),
     "waiting": ("Waiting", "blue", "…"),
-    "closed": ("Withdrawn or dismissed", "gray", "–"),
+    "closed": ("Withdrawn, dismissed or excused", "gray", "–"),
 }
 
 
@@ -56,19 +58,35 @@ def show_health_grid(desk: Desk) -> None:
         st.caption(
             f"{len(names)} of {len(summaries):,} feeds, those in trouble first. The Feeds page has them all."
         )
-    chart = _grid(names, days, overview.day_states(*desk, days[0], last))
+    chart = _grid(names, days, squares := _with_deadlines(desk, names, days))
     options = {"displayModeBar": False}
     alt = "The state of each feed's files, by day"
     event = st.plotly_chart(
         chart, key="health grid", on_select="rerun", selection_mode="points", config=options, alt=alt
     )
     for point in event.selection.points[:1]:
+        if squares.get((point["y"], date.fromisoformat(point["x"][:10])), ("",))[0] == "late":
+            url.open_page("feeds", feed=point["y"], tab="Deadline")
         url.open_page("files", place="all", feed=point["y"], day=point["x"])
 
 
-def _grid(
-    names: list[str], days: list[date], found: dict[tuple[str, date], tuple[overview.DayState, int]]
-) -> go.Figure:
+def _with_deadlines(
+    desk: Desk, names: list[str], days: list[date]
+) -> dict[tuple[str, date], tuple[str, int]]:
+    found: dict[tuple[str, date], tuple[str, int]] = {**overview.day_states(*desk, days[0], days[-1])}
+    for feed, results in expecting.recent_outcomes(*desk, names).items():
+        for one in results:
+            state, count = found.get(square := (feed, one.due.data_date), (None, 0))
+            if one.due.data_date < days[0] or state in ("failed", "waiting", "late"):
+                continue
+            if one.is_open or one.result == "arrived_late":
+                found[square] = ("late" if one.is_open else "arrived_late", count)
+            elif state is None and one.result == "excused":
+                found[square] = ("closed", 0)
+    return found
+
+
+def _grid(names: list[str], days: list[date], found: dict[tuple[str, date], tuple[str, int]]) -> go.Figure:
     chart = go.Figure()
     empty = [(name, day) for name in names for day in days if (name, day) not in found]
     chart.add_scatter(

@@ -64,6 +64,17 @@ LOOKS = {
     "compatible": Look("Compatible", "green", "check_circle"),
     "error": Look("Error", "red", "cancel"),
     "warning": Look("Warning", "orange", "warning"),
+    "late": Look("Late", "orange", "alarm"),
+    "on_time": Look("On time", "green", "check_circle"),
+    "arrived_late": Look("Arrived late", "orange", "history"),
+    "missing": Look("Not arrived", "orange", "alarm"),
+    "repeated": Look("Earlier file again", "orange", "content_copy"),
+    "unusable": Look("Arrived, unusable", "red", "cancel"),
+    "excused": Look("Excused", "gray", "event_busy"),
+    "ok": Look("OK", "green", "check_circle"),
+    "alarm": Look("ALARM", "red", "notifications_active"),
+    "no_data": Look("No data", "gray", "remove"),
+    "alert_sent": Look("Sent", "green", "send"),
     "notice": Look("Notice", "gray", "info"),
 }
 

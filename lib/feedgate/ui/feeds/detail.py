@@ -14,6 +14,8 @@ from feedgate.ui import decision_dialogs, feedback, remedies, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.effect import show_edits, show_effect
 from feedgate.ui.feeds import editor, exchange
+from feedgate.ui.feeds.alerts import edit_alerts
+from feedgate.ui.feeds.deadline import edit_deadline
 from feedgate.ui.feeds.listing import confirm_dialog
 from feedgate.ui.feeds.partner import edit_partner
 from feedgate.ui.files.passed_dialogs import read_again
@@ -26,6 +28,8 @@ SECTIONS: dict[str, Callable[[Desk, Contract, str], Contract]] = {
     "Columns": editor.edit_columns,
     "Rules": edit_rules,
     "Partner": edit_partner,
+    "Deadline": edit_deadline,
+    "Alerts": edit_alerts,
     "Reading": editor.edit_reading,
     "Policy": editor.edit_policy,
     "Export": exchange.show_exchange,

@@ -43,6 +43,8 @@ def show_problems(desk: Desk, row: FileRow, findings: Findings, revealed: bool) 
         with st.container(border=True, gap="xsmall"):
             st.markdown(f"{states.badge(problem.severity)} &nbsp;**{plain(states.title_of(problem.code))}**")
             st.text(problem.message)
+            if problem.values and not problem.lines:
+                st.code("\n".join(problem.values), language=None)
             if found := [number for number in _lines_for(problem, header) if number in lines]:
                 width, marked = len(str(found[-1])), problem.lines or (problem.line,)
                 text = (f"{'>' if n in marked else ' '} {n:>{width}} | {lines[n]}" for n in found)

@@ -1,0 +1,79 @@
+"""The alarms, where alerts go, and what was sent."""
+
+import streamlit as st
+
+from feedgate.actions import alerts
+from feedgate.monitoring import alarms
+from feedgate.monitoring.alerts import title_of
+from feedgate.monitoring.routing import SERVICES
+from feedgate.ui import alerting, states
+from feedgate.ui.desk import Desk
+from feedgate.ui.tables import show_table, time_column
+from feedgate.ui.text import plain
+
+_WITHOUT_DATA: dict[alarms.Name, str] = {
+    "backlog_age": "The periodic work has not run lately",
+    "failure_rate": "Too few files in the last hour",
+    "run_duration": "No run of our DAGs in the last hour",
+}
+
+
+def show_alerts(desk: Desk) -> None:
+    settings = desk.workspace.settings
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.header(
+            "Alarms",
+            anchor=False,
+            help="Checked each minute. The thresholds are in the settings, under alarms.",
+        )
+        with st.container(border=True, gap="xsmall"):
+            for name, alarm in alerts.alarm_states(*desk).items():
+                now = (
+                    _WITHOUT_DATA[name]
+                    if alarm.value is None
+                    else f"Now {alarms.in_words(name, alarm.value)}"
+                )
+                limit = alarms.in_words(name, alarms.thresholds(settings.alarms)[name])
+                since = f" Since {desk.when(alarm.since)}." if alarm.since else ""
+                facts = plain(f"{now}. The threshold is {limit}.{since}")
+                st.markdown(f"**{alarms.TITLES[name]}** &nbsp;{states.badge(alarm.state)}  \n:gray[{facts}]")
+    with right:
+        st.header(
+            "Where alerts go", anchor=False, help="Each feed can add its own recipients, on the Feeds page."
+        )
+        in_use = alerts.services_in_use(*desk)
+        least = (settings.alerts.slack_from, settings.alerts.email_from, settings.alerts.webhook_from)
+        with st.container(border=True, gap="xsmall"):
+            for (service, label), severity in zip(SERVICES.items(), least, strict=True):
+                facts = f"{alerting.SEVERITIES[severity]}."
+                if service == "email":
+                    facts += f" To {', '.join(settings.alerts.email_to) or 'the addresses of each feed'}."
+                if service not in in_use:
+                    facts = f"Not set up. {alerting.HOW_TO_SET[service]}"
+                look = "healthy" if service in in_use else "no_files"
+                st.markdown(f"{states.icon(look)} **{label}**  \n:gray[{plain(facts)}]")
+    alerting.show_buttons(desk, None)
+    _show_recent(desk)
+
+
+def _show_recent(desk: Desk) -> None:
+    settings = desk.workspace.settings
+    st.header("Recent alerts", anchor=False)
+    if settings.alerts.digest:
+        st.caption(
+            plain(f"A digest goes out each day at {settings.alerts.digest_at:%H:%M} ({settings.timezone}).")
+        )
+    if not (recent := alerts.recent_alerts(*desk)):
+        st.info("No alert has been raised for anyone yet.", icon=":material/notifications_off:")
+        return
+    looks = {"sent": "alert_sent", "cancelled": "skipped"}
+    columns = {
+        "Raised": [desk.local(one.alert.at) for one in recent],
+        "State": [states.state_cell(looks.get(one.envelope.state, "waiting")) for one in recent],
+        "To": [str(one.to) for one in recent],
+        "Alert": [title_of([one.alert]) for one in recent],
+        "Note": [one.envelope.error or one.alert.text for one in recent],
+    }
+    config = {"Raised": time_column("Raised", settings.timezone), "State": states.state_column("State", 100)}
+    show_table(columns, "Recent alerts", config, most_rows=9)

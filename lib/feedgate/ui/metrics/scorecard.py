@@ -1,0 +1,79 @@
+"""Each partner's month."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import streamlit as st
+
+from feedgate.actions import metrics
+from feedgate.core.words import readable_duration
+from feedgate.monitoring.scorecard import DEFINITIONS, Score
+from feedgate.ui import url
+from feedgate.ui.desk import Desk
+from feedgate.ui.metrics.controls import ask_feeds, ask_zone, chosen_zone
+from feedgate.ui.metrics.download import download_button
+from feedgate.ui.tables import show_table
+
+_MOST_MONTHS = 120
+_DAYS_TO_SETTLE = 3  # So early in a month, the one that has just ended says more.
+
+
+def show_scorecard(desk: Desk) -> None:
+    if (first := metrics.first_arrival(*desk)) is None:
+        st.info("The scorecard begins with the first file.", icon=":material/scoreboard:")
+        return
+    zone = chosen_zone(desk)
+    today, first = desk.workspace.now().astimezone(zone).date(), first.astimezone(zone)
+    last = today.year * 12 + today.month - 1
+    numbers = range(last, min(first.year * 12 + first.month - 1, last) - 1, -1)[:_MOST_MONTHS]
+    months = {f"{(day := date(n // 12, n % 12 + 1, 1)):%Y-%m}": day for n in numbers}
+    usual = list(months)[min(today.day <= _DAYS_TO_SETTLE, len(months) - 1)]
+    with (row := st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")):
+        binding = url.bound("month", months, usual)
+        month = st.selectbox(
+            "Month", list(months), format_func=lambda m: f"{months[m]:%B %Y}", width=180, **binding
+        )
+        kinds = ("partner", "feed")
+        by = st.segmented_control(
+            "By", kinds, format_func=str.capitalize, required=True, **url.bound("by", kinds, "partner")
+        )
+        feeds = ask_feeds(desk)
+        ask_zone(desk)
+    if not (scores := metrics.scores(*desk, months[month], zone, feeds, by == "feed")):
+        st.info("No file landed or was due in this month.", icon=":material/search_off:")
+        return
+    columns = _columns(scores, str(by).capitalize())
+    with row:
+        exact = {name: values for name, values in columns.items() if name != "Time to fix"}
+        download_button(
+            f"scorecard-{month}", exact | {"Time to fix in seconds": [s.seconds_to_fix for s in scores]}
+        )
+    shares = {
+        name: st.column_config.ProgressColumn(
+            help=DEFINITIONS[name], format="%.0f%%", min_value=0, max_value=100
+        )
+        for name in ("On time", "Right first time")
+    }
+    show_table(columns, "The scorecard", shares, most_rows=14)
+    for name, definition in DEFINITIONS.items():
+        st.markdown(f"**{name}.** :gray[{definition}]")
+    st.caption("A partner is the first part of a feed's name. A feed without a deadline has no files due.")
+
+
+def _columns(scores: Sequence[Score], heading: str) -> dict[str, Sequence[object]]:
+    return {
+        heading: [s.partner for s in scores],
+        "On time": [round(100 * s.on_time / s.due, 2) if s.due else None for s in scores],
+        "Due": [s.due for s in scores],
+        "Late or missing": [s.due - s.on_time for s in scores],
+        "Excused": [s.excused for s in scores],
+        "Right first time": [
+            round(100 * s.right_first_time / s.files, 2) if s.files else None for s in scores
+        ],
+        "Files": [s.files for s in scores],
+        "Failed": [s.files - s.right_first_time for s in scores],
+        "Time to fix": [
+            None if s.seconds_to_fix is None else readable_duration(s.seconds_to_fix) for s in scores
+        ],
+        "Not fixed": [s.files - s.right_first_time - s.fixed for s in scores],
+    }
