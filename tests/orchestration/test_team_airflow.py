@@ -6,8 +6,8 @@ import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 
+from feedgate.core.installation import app_folder
 from feedgate.cli.launcher.local_airflow import LocalAirflow
-from feedgate.cli.launcher.machine import app_folder
 from feedgate.cli.launcher.processes import Processes
 from feedgate.services.airflow import INGEST_DAG, connect
 from tests.support.airflow_rest import AirflowRest

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from tests.support.programs import find_chromium
 
-_FLAGS = [
+FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-gpu",
@@ -21,7 +21,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     program = find_chromium()
-    with sync_playwright() as driver, driver.chromium.launch(executable_path=program, args=_FLAGS) as browser:
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=program, args=FLAGS) as browser:
         yield browser
 
 

@@ -34,8 +34,11 @@ class Index:
         self._lock = RLock()
         self._states: dict[str, FeedState] = {}
         self._head_versions: dict[str, str] = {}
+        self._schema = self._database.table("files").to_arrow_table().schema
         self._recorded: dict[str, str] = {}  # The key of each delivery, by id.
-        self._unrecorded: dict[layout.Place, dict[str, ObjectInfo]] = {place: {} for place in layout.PLACES}
+        self._owners: dict[str, dict[str, str]] = {place: {} for place in layout.PLACES}  # The reverse.
+        self._in_flux: dict[object, set[str]] = {}  # For each listing under way, the keys that have moved.
+        self._unrecorded: dict[str, dict[str, ObjectInfo]] = {place: {} for place in layout.PLACES}
         self._routes = Routes()
         self.revision = 0  # Grows with every change, so that a page can tell when to draw again.
         self.listed: set[layout.Place] = set()
@@ -67,28 +70,29 @@ class Index:
         self._take_in_states()
 
     def refresh_place(self, place: layout.Place) -> None:
+        """A file that moves during the listing may or may not be in it, so it proves nothing about those."""
+        listing = object()
         with self._lock:
             self._take_in_states()
-            before, moving = self._recorded.copy(), _moving(self._states.values())
-        listed = self._store.list(f"{place}/")
-        found = {info.key: info for info in listed if not is_passed_over(layout.path_of(info.key))}
-        routes = read_routes(self._store) if found else self._routes
-        with self._lock:
-            self._take_in_states()
-            # A file that moved during the listing may or may not be in it, so only those at rest can be gone.
-            at_rest = {
-                i: key for i, key in before.items() if self._recorded.get(i) == key and i not in moving
-            }
-            gone = [i for i, key in at_rest.items() if key.startswith(place) and key not in found]
-            self._mark("gone", place, gone)
-            self._mark(
-                "archived", place, [i for i, key in at_rest.items() if key in found and found[key].archived]
-            )
-            recorded = {*before.values(), *self._recorded.values(), *self._moving_sources()}
-            strangers = {key: info for key, info in found.items() if key not in recorded}
-            self._replace_unrecorded(place, strangers, routes)
-            self.revision += place not in self.listed
-            self.listed.add(place)
+            self._in_flux[listing] = in_flux = self._moving_keys()
+        try:
+            listed = self._store.list(f"{place}/")
+            found = {info.key: info for info in listed if not is_passed_over(layout.path_of(info.key))}
+            archived = [key for key, info in found.items() if info.archived]
+            routes = read_routes(self._store) if found else self._routes
+            with self._lock:
+                self._take_in_states()
+                owners, in_flux = self._owners[place], in_flux | self._moving_keys()
+                if owners:
+                    self._mark("gone", place, [owners[key] for key in owners.keys() - found.keys() - in_flux])
+                    self._mark("archived", place, [owners[key] for key in archived if key in owners])
+                strangers = {key: found[key] for key in found.keys() - owners.keys() - in_flux}
+                self._replace_unrecorded(place, strangers, routes)
+                self.revision += place not in self.listed
+                self.listed.add(place)
+        finally:
+            with self._lock:
+                del self._in_flux[listing]
 
     def states(self) -> dict[str, FeedState]:
         with self._lock:
@@ -123,12 +127,21 @@ class Index:
                 # Until its new feed has judged it, it has no record.
                 self._database.execute("DELETE FROM files WHERE id = ? AND feed = ?", [delivery.id, feed])
                 if not self._database.execute("SELECT 1 FROM files WHERE id = ?", [delivery.id]).fetchall():
-                    self._recorded.pop(delivery.id, None)
-        self._recorded |= {row.id: row.key for row in rows.values()}
+                    self._forget(delivery.id)
         for row in rows.values():
-            for unrecorded in self._unrecorded.values():
-                unrecorded.pop(row.key, None)
+            if self._recorded.get(row.id) != row.key:
+                self._forget(row.id)
+                self._recorded[row.id], self._owners[row.place][row.key] = row.key, row.id
+                self._unrecorded[row.place].pop(row.key, None)
+                for keys in self._in_flux.values():
+                    keys.add(row.key)
         self._insert([*rows.values()])
+
+    def _forget(self, delivery_id: str) -> None:
+        if key := self._recorded.pop(delivery_id, None):
+            self._owners[key.partition("/")[0]].pop(key, None)
+            for keys in self._in_flux.values():
+                keys.add(key)
 
     def _replace_unrecorded(self, place: layout.Place, found: dict[str, ObjectInfo], routes: Routes) -> None:
         before = self._unrecorded[place]
@@ -151,8 +164,14 @@ class Index:
                     [row_of_object(i, routes) for i in infos if delivery_id(i) not in self._recorded]
                 )
 
-    def _moving_sources(self) -> list[str]:
-        return [move.source.key for state in self._states.values() for move in state.moves()]
+    def _moving_keys(self) -> set[str]:
+        return {
+            key
+            for state in self._states.values()
+            for work in state.open.values()
+            for delivery_id, move in work.moves.items()
+            for key in (move.source.key, state.deliveries[delivery_id].key)
+        }
 
     def _insert(self, rows: Sequence[FileRow]) -> None:
         if rows:
@@ -170,9 +189,8 @@ class Index:
             self._run_with(f"UPDATE files SET {flag} = true WHERE id IN (FROM given)", id=ids)
 
     def _run_with(self, sql: str, **columns: Sequence[object]) -> None:
-        self._database.register(
-            "given", pa.table({name: pa.array(values) for name, values in columns.items()})
-        )
+        arrays = {name: pa.array(values, self._schema.field(name).type) for name, values in columns.items()}
+        self._database.register("given", pa.table(arrays))
         try:
             self._database.execute(sql)
         finally:
@@ -197,7 +215,3 @@ class IndexView:
 
     def rows(self, where: str, parameters: Sequence[object] = ()) -> list[FileRow]:
         return [FileRow(*row) for row in self.query(f"SELECT * FROM files WHERE {where}", parameters)]
-
-
-def _moving(states: Iterable[FeedState]) -> set[str]:
-    return {moved for state in states for work in state.open.values() for moved in work.moves}

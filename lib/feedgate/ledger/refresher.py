@@ -1,5 +1,6 @@
 """Keeps an index fresh in the background, for as long as someone is looking."""
 
+import gc
 import logging
 import threading
 import time
@@ -44,7 +45,7 @@ class Refresher:
         self._unprobed: list[str] = []
         self._stopped = False
         self._errors: dict[str, FeedgateError] = {}
-        quick = [_Chore(index.refresh_feeds, 1), _Chore(partial(index.refresh_place, "incoming"), 1)]
+        quick = [_Chore(self._refresh_feeds, 1), _Chore(partial(index.refresh_place, "incoming"), 1)]
         slow = [
             _Chore(partial(index.refresh_place, "failed"), 10),
             _Chore(partial(index.refresh_place, "processed"), 30),
@@ -102,6 +103,18 @@ class Refresher:
             with self._changed:
                 self._changed.notify_all()
             time.sleep(2 if name in self._errors else 0.25)
+
+    def _refresh_feeds(self) -> None:
+        if self._index.listed:
+            return self._index.refresh_feeds()
+        # The first load makes millions of objects that live for good and hold no cycles. Walking them would
+        # double its time, and then stop a page for a second now and again.
+        gc.disable()
+        try:
+            return self._index.refresh_feeds()
+        finally:
+            gc.freeze()
+            gc.enable()
 
     def _probe_some_logs(self) -> None:
         """A writer that died after its commit left no checkpoint to tell of it."""

@@ -2,6 +2,8 @@
 
 import streamlit as st
 
+NAVIGATED = "came in by the entry point"
+
 _MARK = (
     '<rect width="28" height="28" rx="7" fill="#2f6fd0"/><path d="M21 7v14M7 14h9m-4-4 4 4-4 4" '
     'fill="none" stroke="#fff" stroke-width="2.4" stroke-linecap="round" stroke-linejoin="round"/>'
@@ -14,5 +16,6 @@ def _picture(width: int, content: str) -> str:
 
 
 def show_brand() -> None:
+    st.session_state[NAVIGATED] = True
     st.set_page_config(page_icon=_picture(28, _MARK), layout="wide", initial_sidebar_state=210)
     st.logo(_picture(130, _MARK + _NAME), icon_image=_picture(28, _MARK), size="large")

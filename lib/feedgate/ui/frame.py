@@ -1,13 +1,16 @@
 """What every page has around its own content."""
 
+import runpy
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
 
 from feedgate.core.errors import FeedgateError
+from feedgate.core.installation import app_folder
 from feedgate.ledger.format import read_label
 from feedgate.ui import feedback
+from feedgate.ui.brand import NAVIGATED
 from feedgate.ui.desk import Desk, current_desk, deployment
 from feedgate.ui.following import show_followed_run
 from feedgate.ui.identity import SignInNeededError
@@ -20,6 +23,7 @@ _LOOK_EVERY = 2.0
 @contextmanager
 def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Desk]:
     """A `live` page draws again when files change. One that holds a person's edits should not."""
+    _come_in_by_the_entry_point()
     st.set_page_config(page_title=f"{title} · Feedgate", layout="wide")
     if st.session_state.get("page") != title:
         feedback.forget_dialog()
@@ -55,6 +59,13 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
     with feedback.explained():
         yield desk
     feedback.show_dialog()
+
+
+def _come_in_by_the_entry_point() -> None:
+    """Until `app.py` has run once in a process, Streamlit runs a linked page alone, with a sidebar of its own."""
+    if NAVIGATED not in st.session_state:
+        runpy.run_path(str(app_folder() / "app.py"))
+        st.stop()
 
 
 def _show_footing(desk: Desk) -> None:

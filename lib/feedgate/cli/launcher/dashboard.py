@@ -10,7 +10,6 @@ from feedgate.cli.launcher.machine import (
     LOOPBACK,
     PYTHON,
     answers,
-    app_folder,
     child_environment,
     home_of,
     local_url,
@@ -18,6 +17,7 @@ from feedgate.cli.launcher.machine import (
 )
 from feedgate.core.access import is_loopback
 from feedgate.core.errors import SettingsError
+from feedgate.core.installation import app_folder
 from feedgate.settings import Settings
 
 _SHORTEST_COOKIE_SECRET = 32

@@ -19,13 +19,13 @@ from feedgate.cli.launcher.machine import (
     LOOPBACK,
     PYTHON,
     answers,
-    app_folder,
     home_of,
     is_claimed,
     local_url,
 )
 from feedgate.cli.launcher.processes import Program
 from feedgate.core.errors import FeedgateError
+from feedgate.core.installation import app_folder
 from feedgate.settings import AirflowSettings, Settings
 
 USERNAME = "admin"

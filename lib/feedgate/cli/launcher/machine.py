@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-import feedgate
 from feedgate.core.errors import FeedgateError
 from feedgate.settings import Settings
 
@@ -31,12 +30,6 @@ def answers(port: int, path: str) -> bool:
         return False
     finally:
         connection.close()
-
-
-def app_folder() -> Path:
-    """Where `app.py`, `pages/` and `dags/` are: inside an installed wheel, else in the checkout."""
-    package = Path(feedgate.__file__).parent
-    return package / "_app" if (package / "_app").is_dir() else package.parents[1]
 
 
 def require_free_port(port: int, option: str) -> None:
