@@ -13,6 +13,7 @@ from feedgate.actions import rule_rows
 from feedgate.actions.rule_rows import FailingRows
 from feedgate.contracts.rules.model import waiver_of
 from feedgate.contracts.rules.words import demand, finding
+from feedgate.core.masking import inert
 from feedgate.core.words import counted, readable_size
 from feedgate.ledger.records import Delivery
 from feedgate.ledger.state import FeedState
@@ -21,7 +22,6 @@ from feedgate.ui import states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.rules.looks import GRAVEST_FIRST, look_of
 from feedgate.ui.tables import show_table
-from feedgate.ui.text import cell
 
 _FETCHED_UNASKED = 20 * 1000**2
 _ASIDE, _ANY = "Set aside", "All that break a rule"
@@ -76,15 +76,15 @@ def _fetched(wanted: object, fetch: Callable[[], FailingRows], size: int) -> Fai
 
 def _show_rows(found: FailingRows) -> None:
     shown = [
-        [row.line, cell(", ".join(row.rules))]
+        [row.line, inert(", ".join(row.rules))]
         + [
-            f"✕ {text or '(empty)'}" if n in row.marked else cell(text or "")
+            f"✕ {text or '(empty)'}" if n in row.marked else inert(text or "")
             for n, text in enumerate(row.cells)
         ]
         for row in found.rows
     ]
     # A partner's names are trimmed, so a space keeps them apart from ours, and from those that Streamlit reserves.
-    frame = pd.DataFrame(shown, columns=["Line", "Breaks", *(f"{cell(name)} " for name in found.columns)])
+    frame = pd.DataFrame(shown, columns=["Line", "Breaks", *(f"{inert(name)} " for name in found.columns)])
     marks = [["", "", *(_MARK * (n in row.marked) for n in range(len(row.cells)))] for row in found.rows]
     st.dataframe(
         frame.style.apply(lambda _: pd.DataFrame(marks, columns=frame.columns), axis=None),
@@ -117,6 +117,6 @@ def as_csv(found: FailingRows) -> bytes:
     writer = csv.writer(text := io.StringIO())
     writer.writerow(["Line", "Breaks", *map(cell, found.columns)])
     writer.writerows(
-        [row.line, cell("; ".join(row.rules)), *(cell(c or "") for c in row.cells)] for row in found.rows
+        [row.line, inert("; ".join(row.rules)), *(inert(c or "") for c in row.cells)] for row in found.rows
     )
     return text.getvalue().encode("utf-8-sig")
