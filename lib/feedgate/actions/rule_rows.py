@@ -102,7 +102,7 @@ def download_set_aside(
     if not can_download(state, delivery):
         raise InvalidRequestError("So many rows must be fetched from set_aside/ in the store.")
     rows = _kept(workspace, state, delivery, revealed, delivery.set_aside)
-    record(workspace, actor, feed, "downloaded", [delivery.id], "The rows set aside")
+    record(workspace, actor, feed, "downloaded", [delivery.id], layout.set_aside_key(feed, delivery.id))
     return rows
 
 

@@ -33,7 +33,7 @@ RULES = {
             operator="<=",
         ),
         Rule(name="Spend is filled in", kind="not_null", columns=("spend",), tolerance=1),
-        Rule(name="Every campaign is there", kind="row_count", minimum="30"),
+        Rule(name="Most campaigns are there", kind="row_count", minimum="20"),
     ),
 }
 

@@ -50,7 +50,7 @@ def rule_dialog(
     with form:
         fields = _ask(desk, contract, start, [rule.name for rule in others])
     with trial:
-        st.subheader("What it would have done", anchor=False)
+        st.header("What it would have done", anchor=False)
         rule = _try_out(desk, contract, fields, others)
     with st.container(horizontal=True):
         if st.button("Add rule" if is_new else "Change rule", type="primary", disabled=rule is None) and rule:

@@ -115,7 +115,7 @@ def _download_button(desk: Desk, state: FeedState, delivery: Delivery, revealed:
 
 def as_csv(found: FailingRows) -> bytes:
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(["Line", "Breaks", *map(cell, found.columns)])
+    writer.writerow(["Line", "Breaks", *map(inert, found.columns)])
     writer.writerows(
         [row.line, inert("; ".join(row.rules)), *(inert(c or "") for c in row.cells)] for row in found.rows
     )

@@ -41,9 +41,9 @@ def _show(desk: Desk, contract: Contract, key: str) -> None:
         if by_name := {rule.name: rule for rule in contract.rules}:
             columns = {
                 "Rule": list(by_name),
-                "Asks that": [demand(rule, contract.column_names) for rule in contract.rules],
-                "Tolerance": list(map(tolerance_words, contract.rules)),
                 "When it fails": [ACTION_WORDS[rule.action] for rule in contract.rules],
+                "Tolerance": list(map(tolerance_words, contract.rules)),
+                "Asks that": [demand(rule, contract.column_names) for rule in contract.rules],
             }
             show_records(
                 "rules", list(by_name), columns, "The feed's rules", lambda name: open_rule(by_name[name])
