@@ -272,15 +272,9 @@ def test_a_failed_run_needs_a_person_and_one_that_gave_way_does_not(gate, github
         [],
         ["sent", "failed", "cancelled"],
     )
-    counts = queries.dispatch_counts(
-        gate.workspace, VIEWER, datetime.now(UTC) - timedelta(hours=1), by="hour"
-    )
-    assert sorted((count.state, count.dispatches) for count in counts) == [
-        ("cancelled", 1),
-        ("failed", 1),
-        ("sent", 1),
-    ]
-    assert queries.dispatch_counts(gate.workspace, VIEWER, datetime.now(UTC) + timedelta(hours=1)) == []
+    recent = queries.dispatches_since(gate.workspace, VIEWER, datetime.now(UTC) - timedelta(hours=1))
+    assert sorted(dispatch.state for dispatch in recent) == ["cancelled", "failed", "sent"]
+    assert queries.dispatches_since(gate.workspace, VIEWER, datetime.now(UTC) + timedelta(hours=1)) == []
 
 
 @pytest.mark.parametrize("github", [True], indirect=True)

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from feedgate.actions import alerts, decisions, expecting
+from feedgate.actions import alert_checks, alerts, decisions, expecting
 from feedgate.actions.failures import record_run_failure
 from feedgate.actions.watching import keep_watch
 from feedgate.contracts.watching import Recipients
@@ -242,3 +242,16 @@ def test_only_a_feeds_steward_can_silence_or_excuse_it(desk, actor):
             alerts.snooze(desk.workspace, actor, feed, timedelta(hours=1))
     with pytest.raises(NotAllowedError):
         expecting.excuse(desk.workspace, actor, FEED, [date(2026, 1, 5)], "Why not")
+
+
+def test_the_doctor_tells_what_is_off_well_or_stuck_and_sends_nothing(start, desk, slack, hook, mail):
+    checks = (alert_checks.check_slack, alert_checks.check_mail, alert_checks.check_webhook)
+    assert {check(desk.workspace).state for check in (*checks, alert_checks.check_cloudwatch)} == {"off"}
+    line = start()
+    assert {check(line.workspace).state for check in checks} == {"ok"}
+    assert slack.bodies == hook.bodies == mail.mails == []
+    slack.replies.append((410, {}, "channel_is_archived"))
+    line.send("01-05 05:00", "crm_orders_20260105.csv", BROKEN)
+    line.tick()
+    assert [check(line.workspace).state for check in checks] == ["failed", "ok", "ok"]
+    assert "channel_is_archived" in alert_checks.check_slack(line.workspace).message

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from feedgate.actions import decisions, expecting, metrics
+from feedgate.actions.alert_checks import check_cloudwatch
 from feedgate.actions.metrics import Question
 from feedgate.actions.watching import cloudwatch
 from feedgate.core.actor import Actor, Role
@@ -173,6 +174,7 @@ def test_only_totals_are_published_by_default(published):
     line.tick()
     series = metrics.cloudwatch_series(line.workspace, VIEWER)
     assert (len(series), any(one.dimensions for one in series)) == (8, False)
+    assert check_cloudwatch(line.workspace).state == "ok"
 
 
 def test_an_outage_of_cloudwatch_keeps_points_for_as_long_as_it_takes_them(published):

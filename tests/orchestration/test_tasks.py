@@ -1,10 +1,14 @@
 """Task code that is quicker to check outside a scheduler. Each case has a process, as in Airflow."""
 
+import json
 import os
 import subprocess
 import sys
 
+from feedgate.actions.alert_checks import check_slack
+from tests.support.alerting import Slack
 from tests.support.github import REPO, TOKEN, github_server
+from tests.support.receiver import serving
 
 
 def run(code, tmp_path):
@@ -49,3 +53,26 @@ def test_airflows_variables_name_the_repository_where_our_settings_are_silent(de
         result = run(code, tmp_path)
     assert result.stdout.endswith("ours/first\n"), result.stderr
     assert [inputs["table_name"] for inputs in github.dispatched] == ["orders"]
+
+
+def test_the_slack_connection_is_used_where_our_settings_are_silent(desk, tmp_path, monkeypatch):
+    desk.land("crm_orders_20260101.csv", "sku,qty\nK1,4\nK2")
+    with serving(Slack()) as slack:
+        host, _, token = slack.url.partition("/T0")
+        connection = {"conn_type": "slackwebhook", "host": host, "password": f"/T0{token}"}
+        monkeypatch.setenv("AIRFLOW_CONN_SLACK_DEFAULT", json.dumps(connection))
+        monkeypatch.setenv("FEEDGATE_STORE", desk.store.url())
+        monkeypatch.setenv("FEEDGATE_ALERTS__DIGEST", "false")
+        code = (
+            "import os\n"
+            "from feedgate.orchestration.tasks import SYSTEM, airflow_workspace, ingest, run_tick\n"
+            "ingest(airflow_workspace(), SYSTEM)\n"
+            "run_tick()\n"
+            "os.environ['FEEDGATE_ALERTS__SLACK_URL'] = 'ours'\n"
+            "print(airflow_workspace().settings.alerts.slack_url.get_secret_value())"
+        )
+        result = run(code, tmp_path)
+    assert result.stdout.endswith("ours\n"), result.stderr
+    assert slack.titles == ["crm.orders: 1 file failed"]
+    assert "very-secret" not in result.stdout + result.stderr
+    assert check_slack(desk.workspace).state == "ok"

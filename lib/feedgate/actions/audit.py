@@ -110,7 +110,7 @@ def _of_decision(state: FeedState, decision: Decision) -> Deed:
     before, after = _BEFORE_AND_AFTER.get(
         kind, (state.feed if kind == "reassigned" else "", "" if is_key else detail)
     )
-    subject = path_of(detail) if is_key else _named(files)
+    subject = path_of(detail) if is_key else detail if kind == "excused" else _named(files)
     return Deed(
         by=decision.by,
         action=DECISION_WORDS[kind],

@@ -36,6 +36,10 @@ CHECKS = [
     Check("Airflow", "feedgate.actions.checks:check_airflow", every=5),
     Check("DAGs", "feedgate.actions.checks:check_dags", every=10),
     Check("GitHub", "feedgate.actions.dispatch.checking:check_service"),
+    Check("Slack", "feedgate.actions.alert_checks:check_slack", every=60),
+    Check("E-mail", "feedgate.actions.alert_checks:check_mail"),
+    Check("Alert webhook", "feedgate.actions.alert_checks:check_webhook", every=60),
+    Check("CloudWatch", "feedgate.actions.alert_checks:check_cloudwatch"),
 ]
 
 

@@ -1,6 +1,6 @@
 """What did not arrive, what arrived unlike itself, and a steward's answers to both."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 
 from feedgate.core.actor import Actor, Role
@@ -12,16 +12,15 @@ from feedgate.ledger.events import Decided, Event
 from feedgate.ledger.records import Delivery
 from feedgate.ledger.state import FeedState
 from feedgate.monitoring.deadlines import LOOKBACK, Expected, indexed_outcomes, recent_dues
-from feedgate.monitoring.schedule import Due, dues
+from feedgate.monitoring.schedule import dues
 
 _UNUSUAL_DAYS = 7
 
 
 def visible_states(workspace: Workspace, actor: Actor, feeds: Collection[str] = ()) -> dict[str, FeedState]:
     """Of `feeds`, if any are named."""
-    actor.require(Role.VIEWER, "see feeds")
-    states = workspace.index.states().items()
-    return {feed: state for feed, state in states if actor.covers(feed) and (not feeds or feed in feeds)}
+    states = workspace.seen_by(actor).states().items()
+    return {feed: state for feed, state in states if not feeds or feed in feeds}
 
 
 def recent_outcomes(
@@ -29,8 +28,8 @@ def recent_outcomes(
 ) -> dict[str, list[Expected]]:
     """For each feed with a deadline, oldest first."""
     states, now = visible_states(workspace, actor, feeds), workspace.now()
-    wanted: Mapping[str, Sequence[Due]] = {feed: recent_dues(state, now) for feed, state in states.items()}
-    return indexed_outcomes(workspace.index, states, wanted)
+    wanted = {feed: recent_dues(state, now) for feed, state in states.items()}
+    return indexed_outcomes(workspace.seen_by(actor), states, wanted)
 
 
 def late_feeds(workspace: Workspace, actor: Actor) -> dict[str, list[Expected]]:
@@ -67,7 +66,7 @@ def unusual_deliveries(workspace: Workspace, actor: Actor) -> dict[str, list[Del
     sql = """SELECT feed, list(id ORDER BY passed_at) FROM files
              WHERE is_unusual AND status = 'passed' AND passed_at > ? GROUP BY feed ORDER BY feed"""
     found = {}
-    for feed, ids in workspace.index.query(sql, [since]):
+    for feed, ids in workspace.seen_by(actor).query(sql, [since]):
         if state := states.get(feed):
             seen = {i for d in state.decisions if d.kind in ("acknowledged", "waived") for i in d.ids}
             found[feed] = [state.deliveries[i] for i in ids if i not in seen and i in state.deliveries]

@@ -32,14 +32,15 @@ class Question:
 
 
 def figures(workspace: Workspace, actor: Actor, asked: Question) -> Figures:
-    feeds = _allowed(workspace, actor, asked.feeds)
-    return series.figures(workspace.index, asked.periods, asked.statistic, feeds, workspace.now().timestamp())
+    return series.figures(
+        workspace.seen_by(actor), asked.periods, asked.statistic, asked.feeds, workspace.now().timestamp()
+    )
 
 
 def files_behind(
     workspace: Workspace, actor: Actor, name: str, start: float, end: float, feeds: Collection[str], most: int
 ) -> list[FileRow]:
-    return series.files_behind(workspace.index, name, start, end, _allowed(workspace, actor, feeds), most)
+    return series.files_behind(workspace.seen_by(actor), name, start, end, feeds, most)
 
 
 def schema_changes(workspace: Workspace, actor: Actor, asked: Question) -> dict[int, list[str]]:
@@ -58,12 +59,11 @@ def scores(
     workspace: Workspace, actor: Actor, month: date, zone: ZoneInfo, feeds: Collection[str], by_feed: bool
 ) -> list[scorecard.Score]:
     states = visible_states(workspace, actor, feeds)
-    return scorecard.scorecard(workspace.index, states, month, zone, workspace.now(), by_feed)
+    return scorecard.scorecard(workspace.seen_by(actor), states, month, zone, workspace.now(), by_feed)
 
 
 def first_arrival(workspace: Workspace, actor: Actor) -> datetime | None:
-    actor.require(Role.VIEWER, "see figures")
-    [(first,)] = workspace.index.query(
+    [(first,)] = workspace.seen_by(actor).query(
         "SELECT min(arrived_at) FROM files WHERE attempts > 0 OR status = 'waiting'"
     )
     return None if first is None else datetime.fromtimestamp(first, UTC)
@@ -87,13 +87,6 @@ def cloudwatch_points(
     start, end = (datetime.fromtimestamp(periods.edges[n], UTC) for n in (0, -1))
     seconds = usable_period(periods.seconds, start, workspace.now())
     return watching.cloudwatch(workspace).read(wanted, start, end, seconds), seconds
-
-
-def _allowed(workspace: Workspace, actor: Actor, feeds: Collection[str]) -> list[str] | None:
-    actor.require(Role.VIEWER, "see figures")
-    if not feeds and actor.covers(EVERYTHING):
-        return None
-    return list(visible_states(workspace, actor, feeds))
 
 
 def _schema(contract: Contract) -> set[tuple[str, str, str]]:

@@ -38,7 +38,7 @@ def keep_watch(workspace: Workspace, actor: Actor) -> None:
     values: dict[alarms.Name, float | None] = {
         "backlog_age": max(ages, default=0),
         "failure_rate": _failure_rate(feeds, settings.alarms.fewest_files, now),
-        "run_duration": None,
+        "run_duration": _longest_run(workspace, now),
     }
     states = alarms.evaluate(before.alarms, values, settings.alarms, now)
     watch = before.but(feeds=feeds, alarms=states, services=tuple(configured(settings)))
@@ -49,7 +49,7 @@ def keep_watch(workspace: Workspace, actor: Actor) -> None:
         for message in digests(settings, watch, day, now):
             Outbox(store).post(message)
         watch = watch.but(digest_of=day)
-    if watch != before or before.at is None or now - before.at >= HEARTBEAT:
+    if ages or _gist(watch) != _gist(before) or before.at is None or now - before.at >= HEARTBEAT:
         if settings.cloudwatch.enabled:
             _post_gauges(workspace, watch, ages, now)
         store.swap(layout.WATCH, watch.but(at=now).model_dump_json().encode(), tag)
@@ -73,6 +73,17 @@ def cloudwatch(workspace: Workspace) -> "CloudWatch":
     settings = workspace.settings
     located = settings.cloudwatch.but(region=settings.cloudwatch.region or settings.s3.region)
     return CloudWatch(located, workspace.aws_session())
+
+
+def _gist(watch: Watch) -> Watch:
+    """Without the alarms' figures, which drift each minute and are not worth a write."""
+    return watch.but(alarms={name: alarm.but(value=None) for name, alarm in watch.alarms.items()})
+
+
+def _longest_run(workspace: Workspace, now: datetime) -> float | None:
+    from feedgate.actions.run_history import longest_run  # Every command imports this module.
+
+    return longest_run(workspace, now - alarms.WINDOW)
 
 
 def _failure_rate(feeds: Mapping[str, FeedWatch], fewest: int, now: datetime) -> float | None:

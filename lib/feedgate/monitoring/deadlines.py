@@ -13,7 +13,7 @@ from feedgate.ledger.state import FeedState
 from feedgate.monitoring.schedule import Due, deadline_of, dues
 
 if TYPE_CHECKING:
-    from feedgate.ledger.index import Index
+    from feedgate.ledger.index import IndexView
 
 LOOKBACK = timedelta(days=30)
 LONGEST_PERIOD = timedelta(days=93)  # A quarter's file is dated by its first day.
@@ -159,7 +159,7 @@ def _match(of_day: Sequence[Due], files: Sequence[Sent], are_snapshots: bool) ->
 
 
 def indexed_outcomes(
-    index: "Index", states: Mapping[str, FeedState], wanted: Mapping[str, Sequence[Due]]
+    index: "IndexView", states: Mapping[str, FeedState], wanted: Mapping[str, Sequence[Due]]
 ) -> dict[str, list[Expected]]:
     """For many feeds, with one query for the files that can matter."""
     found = {feed: of_feed for feed, of_feed in wanted.items() if of_feed}

@@ -17,6 +17,11 @@ from feedgate.store.protocol import Store
 CHANNEL = "alerts"
 Service = Literal["slack", "email", "webhook"]
 SERVICES: dict[Service, str] = {"slack": "Slack", "email": "E-mail", "webhook": "Webhook"}
+HOW_TO_SET: dict[Service, str] = {
+    "slack": "Set FEEDGATE_ALERTS__SLACK_URL, or the Airflow connection slack_default.",
+    "email": "Set smtp.host and smtp.sender.",
+    "webhook": "Set FEEDGATE_ALERTS__WEBHOOK_URL.",
+}
 
 
 class Recipient(NamedTuple):

@@ -12,7 +12,7 @@ from feedgate.monitoring.deadlines import indexed_outcomes
 from feedgate.monitoring.schedule import dues
 
 if TYPE_CHECKING:
-    from feedgate.ledger.index import Index
+    from feedgate.ledger.index import IndexView
 
 DEFINITIONS = {
     "On time": "Of the files due in the month, the share for which a usable file had landed by the end of the "
@@ -36,7 +36,12 @@ class Score:
 
 
 def scorecard(
-    index: "Index", states: Mapping[str, FeedState], month: date, zone: ZoneInfo, now: datetime, by_feed: bool
+    index: "IndexView",
+    states: Mapping[str, FeedState],
+    month: date,
+    zone: ZoneInfo,
+    now: datetime,
+    by_feed: bool,
 ) -> list[Score]:
     """A partner is the first part of a feed's name."""
     first = month.replace(day=1)

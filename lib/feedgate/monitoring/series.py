@@ -10,7 +10,7 @@ from feedgate.ledger.file_rows import FileRow
 from feedgate.monitoring.periods import Periods
 
 if TYPE_CHECKING:
-    from feedgate.ledger.index import Index
+    from feedgate.ledger.index import IndexView
 
 Statistic = Literal["Sum", "Average", "Minimum", "Maximum", "p50", "p95", "p99"]
 STATISTICS: dict[Statistic, str] = {
@@ -52,9 +52,9 @@ class Figures:
 
 
 def figures(
-    index: "Index", periods: Periods, statistic: Statistic | None, feeds: Collection[str] | None, now: float
+    index: "IndexView", periods: Periods, statistic: Statistic | None, feeds: Collection[str], now: float
 ) -> Figures:
-    """`feeds` of None is all. Without a `statistic`, each measure has its usual one."""
+    """With no `feeds` named, all. Without a `statistic`, each measure has its usual one."""
     chosen, parameters = _feed_filter(feeds)
     series: dict[str, Values] = {}
     totals: dict[str, float | None] = {}
@@ -86,7 +86,7 @@ def figures(
 
 
 def files_behind(
-    index: "Index", name: str, start: float, end: float, feeds: Collection[str] | None, most: int
+    index: "IndexView", name: str, start: float, end: float, feeds: Collection[str], most: int
 ) -> list[FileRow]:
     """Newest first. `name` is a measure, or else the codes of causes, with commas between."""
     chosen, parameters = _feed_filter(feeds)
@@ -117,8 +117,8 @@ def _of(values: Sequence[float], statistic: Statistic) -> float:
     )
 
 
-def _feed_filter(feeds: Collection[str] | None) -> tuple[str, list[object]]:
-    return ("true", []) if feeds is None else ("feed IN (SELECT unnest(?::VARCHAR[]))", [list(feeds)])
+def _feed_filter(feeds: Collection[str]) -> tuple[str, list[object]]:
+    return ("true", []) if not feeds else ("feed IN (SELECT unnest(?::VARCHAR[]))", [list(feeds)])
 
 
 def _aggregate(measure: Measure, statistic: Statistic | None) -> str:
@@ -131,7 +131,7 @@ def _success_rate(judged: float | None, failed: float | None) -> float | None:
 
 
 def _waiting(
-    index: "Index", periods: Periods, feeds: Collection[str] | None, now: float
+    index: "IndexView", periods: Periods, feeds: Collection[str], now: float
 ) -> tuple[Values, Values]:
     """Each period's most files waiting, counted each whole minute as the tick does, and its longest wait."""
     chosen, parameters = _feed_filter(feeds)

@@ -8,17 +8,11 @@ from feedgate.actions import alerts
 from feedgate.core.actor import Role
 from feedgate.core.problems import Severity
 from feedgate.core.words import listed
-from feedgate.monitoring.routing import Service
 from feedgate.monitoring.snoozes import EVERYTHING
 from feedgate.ui import feedback
 from feedgate.ui.desk import Desk
 from feedgate.ui.text import plain
 
-HOW_TO_SET: dict[Service, str] = {
-    "slack": "Set FEEDGATE_ALERTS__SLACK_URL, or the Airflow connection slack_default.",
-    "email": "Set smtp.host and smtp.sender.",
-    "webhook": "Set FEEDGATE_ALERTS__WEBHOOK_URL.",
-}
 SEVERITIES: dict[Severity, str] = {
     "notice": "Everything, with the daily digest",
     "warning": "Errors and unusual deliveries",

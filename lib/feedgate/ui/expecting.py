@@ -56,7 +56,7 @@ def _late_card(desk: Desk, feed: str, late: Sequence[Expected]) -> None:
             "Open the deadline": partial(url.open_page, "feeds", feed=feed, tab="Deadline"),
             "Snooze its alerts": partial(alerting.snooze_dialog, feed),
         }
-        remedies.show_menu(desk, menu, f"late {feed}")
+        remedies.show_menu(desk.for_feed(feed), menu, f"late {feed}")
 
 
 def _unusual_card(desk: Desk, feed: str, deliveries: Sequence[Delivery]) -> None:

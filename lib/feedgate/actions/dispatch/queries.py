@@ -1,10 +1,8 @@
 """What was asked of GitHub, and what came of it. Nothing here asks GitHub itself."""
 
-from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
-from typing import Literal, NamedTuple
 
 from feedgate.actions.dispatch.owing import id_of_cause, schema_version
 from feedgate.actions.dispatch.records import CHANNEL, Dispatch, State, id_start
@@ -19,12 +17,6 @@ from feedgate.outbox.view import ChannelView
 
 _PATIENCE_SECONDS = 15 * 60  # A shorter outage needs no one.
 _LONGEST_ID = 40
-
-
-class Count(NamedTuple):
-    start: datetime  # Of the hour or day, in the deployment's time zone.
-    state: State
-    dispatches: int
 
 
 def list_dispatches(
@@ -75,25 +67,10 @@ def stuck_dispatches(workspace: Workspace, actor: Actor) -> list[list[Dispatch]]
     return list(groups.values())
 
 
-def dispatch_counts(
-    workspace: Workspace,
-    actor: Actor,
-    since: datetime,
-    *,
-    by: Literal["hour", "day"] = "day",
-    feed: str | None = None,
-) -> list[Count]:
-    """By when each was owed and how it stands now, oldest first."""
-    actor.require(Role.VIEWER, "see dispatches", feed)
-    counts = Counter[tuple[float, State]]()
-    zone = workspace.settings.timezone
-    for dispatch in _visible(actor, _view(workspace).all(since=since)):
-        if dispatch.at >= since and feed in (None, dispatch.feed):
-            start = dispatch.at.astimezone(zone).replace(minute=0, second=0, microsecond=0)
-            counts[(start if by == "hour" else start.replace(hour=0)).timestamp(), dispatch.state] += 1
-    return [
-        Count(datetime.fromtimestamp(start, zone), state, n) for (start, state), n in sorted(counts.items())
-    ]
+def dispatches_since(workspace: Workspace, actor: Actor, since: datetime) -> list[Dispatch]:
+    """Those that were owed since then, newest first."""
+    actor.require(Role.VIEWER, "see dispatches")
+    return [d for d in _visible(actor, _view(workspace).all(since=since)) if d.at >= since]
 
 
 @lru_cache(4)

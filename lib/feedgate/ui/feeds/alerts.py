@@ -74,7 +74,7 @@ def edit_alerts(desk: Desk, contract: Contract, key: str) -> Contract:
         st.markdown(f"**A failed or late file is told to** {plain(', '.join(told) or 'no one')}.")
         if not in_use or (emails and "email" not in in_use):
             missing = "E-mail" if in_use or emails else "Slack"
-            remedy = alerting.HOW_TO_SET["email" if missing == "E-mail" else "slack"]
+            remedy = routing.HOW_TO_SET["email" if missing == "E-mail" else "slack"]
             st.info(plain(f"{missing} is not set up. {remedy}"), icon=":material/notifications_off:")
         alerting.show_buttons(desk, contract.feed)
         if chosen != contract.alerts:

@@ -120,7 +120,9 @@ def _show_record(desk: Desk, feed: str) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(plain(f"Next due {desk.when(coming.at)}, for {coming.data_date:%a %d %b}."))
-        st.button("Excuse a day", on_click=excuse_dialog, args=(feed, []), disabled=desk.is_read_only)
+        st.button(
+            "Excuse a day", on_click=excuse_dialog, args=(feed, []), disabled=desk.for_feed(feed).is_read_only
+        )
     if results := expecting.recent_outcomes(*desk, [feed]).get(feed, [])[::-1]:
         reasons = {d.detail: f"{d.reason} ({d.by.actor})" for d in state.decisions if d.kind == "excused"}
         columns = {

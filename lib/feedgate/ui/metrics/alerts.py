@@ -5,7 +5,7 @@ import streamlit as st
 from feedgate.actions import alerts
 from feedgate.monitoring import alarms
 from feedgate.monitoring.alerts import title_of
-from feedgate.monitoring.routing import SERVICES
+from feedgate.monitoring.routing import HOW_TO_SET, SERVICES
 from feedgate.ui import alerting, states
 from feedgate.ui.desk import Desk
 from feedgate.ui.tables import show_table, time_column
@@ -50,7 +50,7 @@ def show_alerts(desk: Desk) -> None:
                 if service == "email":
                     facts += f" To {', '.join(settings.alerts.email_to) or 'the addresses of each feed'}."
                 if service not in in_use:
-                    facts = f"Not set up. {alerting.HOW_TO_SET[service]}"
+                    facts = f"Not set up. {HOW_TO_SET[service]}"
                 look = "healthy" if service in in_use else "no_files"
                 st.markdown(f"{states.icon(look)} **{label}**  \n:gray[{plain(facts)}]")
     alerting.show_buttons(desk, None)

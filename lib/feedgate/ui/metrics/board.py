@@ -15,6 +15,7 @@ from feedgate.ui.desk import Desk
 from feedgate.ui.metrics.charts import PALETTE, Chart, Trace, Unit, show_chart
 from feedgate.ui.metrics.controls import PERIOD_WORDS, View, ask_view
 from feedgate.ui.metrics.download import download_button
+from feedgate.ui.metrics.pipeline import pipeline_charts
 
 _OUTCOMES = {"processed": "passed", "failed": "failed", "duplicate": "duplicate"}
 
@@ -31,7 +32,7 @@ def show_board(desk: Desk) -> None:
     before = metrics.figures(*desk, replace(view.asked, periods=periods.before())) if view.compares else None
     _show_totals(view, now, before)
     footing = st.container(horizontal=True, vertical_alignment="center")
-    starts, charts = periods.starts, list(_charts(desk, view, now, before))
+    starts, charts = periods.starts, [*_charts(desk, view, now, before), *pipeline_charts(desk, view)]
     # Those with legends need the width.
     for across, some in ((2, charts[:2]), (3, charts[2:8]), (2, charts[8:])):
         with st.grid(across, min_column_width=280):

@@ -1,6 +1,7 @@
 """One chart over time. Figures are plain dictionaries, which Plotly checks once and not at each change."""
 
 import html
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -37,6 +38,7 @@ class Chart:
     threshold: float | None = None
     before: Values | None = None  # The period before, of all traces together.
     changes: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    when_empty: str = "No data in this range"
 
 
 def show_chart(chart: Chart, starts: Sequence[datetime], seconds: int) -> None:
@@ -148,8 +150,10 @@ def figure_of(chart: Chart, starts: Sequence[datetime], seconds: int) -> dict[st
     _mark_threshold(layout, chart, scale, is_far)
     if not every:
         middle = {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0.5, "showarrow": False}
-        layout["annotations"] = [middle | {"text": "No data in this range"}]
-        layout["yaxis"]["visible"], layout["shapes"] = False, []
+        layout["annotations"] = [
+            middle | {"text": "<br>".join(map(html.escape, textwrap.wrap(chart.when_empty, 55)))}
+        ]
+        layout["yaxis"]["visible"], layout["shapes"], layout["showlegend"] = False, [], False
     return {"data": data, "layout": layout}
 
 
