@@ -8,6 +8,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SEAWEEDFS_PREFIX = ROOT / ".tools" / "seaweedfs"
+ACTIONLINT_PREFIX = ROOT / ".tools" / "actionlint"
+MINIO_PREFIX = ROOT / ".tools" / "minio"
+OIDC_PREFIX = ROOT / ".tools" / "oidc"
 _MAC_BROWSERS = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
@@ -26,6 +29,30 @@ def find_chromium():
 def find_seaweedfs():
     names = (SEAWEEDFS_PREFIX / "bin" / "weed", "weed")
     return _find("SeaweedFS", "WEED", names, "Install micromamba or conda and run `make tools`")
+
+
+def find_workflow_linters():
+    """actionlint, and the shellcheck without which it passes over a workflow's scripts."""
+    remedy = "Install micromamba or conda and run `make tools`"
+    return [
+        _find(name, name.upper(), (ACTIONLINT_PREFIX / "bin" / name, name), remedy)
+        for name in ("actionlint", "shellcheck")
+    ]
+
+
+def find_minio():
+    names = (MINIO_PREFIX / "bin" / "minio", "minio")
+    return _find("MinIO", "MINIO", names, "Install micromamba or conda and run `make tools`")
+
+
+def find_oidc_provider():
+    """Node.js, and the provider's library."""
+    library = OIDC_PREFIX / "node_modules" / "oidc-provider" / "lib" / "index.js"
+    if not library.exists():
+        raise MissingProgramError(
+            "The OpenID Connect provider is not installed. Install npm and run `make tools`."
+        )
+    return _find("Node.js", "NODE", ("node",), "Install it with the system's package manager"), library
 
 
 def _find(program, variable, names, remedy):
@@ -50,9 +77,27 @@ def _install_chromium():
 
 
 def _install_seaweedfs():
+    _install_from_conda_forge(SEAWEEDFS_PREFIX, "seaweedfs>=4.18")
+
+
+def _install_workflow_linters():
+    _install_from_conda_forge(ACTIONLINT_PREFIX, "actionlint", "shellcheck")
+
+
+def _install_minio():
+    _install_from_conda_forge(MINIO_PREFIX, "minio-server")
+
+
+def _install_oidc_provider():
+    if npm := shutil.which("npm"):
+        quietly = ["--silent", "--no-audit", "--no-fund", "--ignore-scripts"]
+        subprocess.run([npm, "install", *quietly, "--prefix", OIDC_PREFIX, "oidc-provider@8"], check=False)
+
+
+def _install_from_conda_forge(prefix, *packages):
     if conda := next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None):
-        where = ["--prefix", SEAWEEDFS_PREFIX, "--override-channels", "--channel", "conda-forge"]
-        subprocess.run([conda, "create", "--quiet", "--yes", *where, "seaweedfs>=4.18"], check=False)
+        where = ["--prefix", prefix, "--override-channels", "--channel", "conda-forge"]
+        subprocess.run([conda, "create", "--quiet", "--yes", *where, *packages], check=False)
 
 
 def _ensure(find, install):
@@ -64,7 +109,13 @@ def _ensure(find, install):
 
 
 def main():
-    for find, install in ((find_chromium, _install_chromium), (find_seaweedfs, _install_seaweedfs)):
+    for find, install in (
+        (find_chromium, _install_chromium),
+        (find_seaweedfs, _install_seaweedfs),
+        (find_minio, _install_minio),
+        (find_oidc_provider, _install_oidc_provider),
+        (find_workflow_linters, _install_workflow_linters),
+    ):
         try:
             _ensure(find, install)
         except MissingProgramError as error:

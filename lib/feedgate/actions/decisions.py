@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from feedgate.actions.reprocess import Target
+from feedgate.contracts.rules.model import RULE_FAILED
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.feed_names import check_feed_name
@@ -112,6 +113,8 @@ def waive(
     """Lets these files through in spite of one finding. Gives the files to reprocess."""
     if code not in WAIVABLE:
         raise InvalidRequestError("A file with this problem cannot be let through as it is.")
+    if code == RULE_FAILED:
+        _required(reason, "Give a reason for letting a file through in spite of a rule.")
     return _targets(
         _decide(workspace, actor, feed, "waived", ids, _unless_failed_for(code), reason, code), ids
     )
@@ -119,6 +122,8 @@ def waive(
 
 def reassign(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str], to_feed: str) -> list[Target]:
     """Takes misnamed files, and their rows, out of a feed. Gives them as files for the right one to judge."""
+    for each in (feed, to_feed):
+        actor.require(Role.STEWARD, "move files between feeds", each)
     right = workspace.ledger.state(check_feed_name(to_feed))
     if to_feed == feed or not right.contract.columns:
         raise InvalidRequestError("Choose another feed, and one that has a contract.")
@@ -138,7 +143,7 @@ def reassign(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str], 
 
 def retry_now(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str]) -> None:
     """Ends the back-off of files that a fault left in `incoming/`, and brings back those set apart."""
-    actor.require(Role.STEWARD, "try a file again")
+    actor.require(Role.STEWARD, "try a file again", feed)
     record(workspace, actor, feed, "retried", ids)
 
 
@@ -163,7 +168,7 @@ def _decide(
     detail: str = "",
     also: Callable[[FeedState], list[Event]] = lambda _: [],
 ) -> FeedState:
-    actor.require(Role.STEWARD, "decide about a file")
+    actor.require(Role.STEWARD, "decide about a file", feed)
     if not ids:
         raise InvalidRequestError("No file was chosen.")
 

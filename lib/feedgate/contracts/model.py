@@ -7,6 +7,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from feedgate.contracts.rules.model import MOST_RULES, Rule
+from feedgate.contracts.watching import Deadline, Recipients
 from feedgate.core.column_names import column_key, match_names
 from feedgate.core.record import Record
 from feedgate.reading.options import ColumnType, DateOrder, DecimalMark, ExpectedColumn, ReadOptions
@@ -37,9 +39,12 @@ class Policy(Record):
     on_wider_type: Literal["accept", "hold"] = "accept"
     on_empty_file: Literal["hold", "accept"] = "hold"
     on_resend: Literal["ask", "replace", "add"] = "ask"
+    on_unusual: Literal["flag", "hold", "ignore"] = "flag"
     files_are: Literal["increments", "snapshots"] = "increments"
     wait_behind_failed: bool = False
     paused: bool = False
+    dispatch: Literal["on_change", "every_file", "never"] = "on_change"
+    second_approval: bool = False  # A breaking change needs another person to approve it.
 
 
 class Contract(Record):
@@ -52,7 +57,10 @@ class Contract(Record):
     patterns: tuple[str, ...] = ()  # Globs over paths below incoming/, which go before the feed in the name.
     read: ReadOptions = ReadOptions()
     policy: Policy = Policy()
+    deadline: Deadline | None = None
+    alerts: Recipients = Recipients()
     columns: tuple[Column, ...] = ()
+    rules: tuple[Rule, ...] = ()
 
     @model_validator(mode="after")
     def _columns_are_distinct(self) -> Self:
@@ -65,6 +73,25 @@ class Contract(Record):
             if repeated := [name for name, times in Counter(names).items() if times > 1]:
                 raise ValueError(f"two columns have the {kind} {repeated[0]}")
         return self
+
+    @model_validator(mode="after")
+    def _rules_fit(self) -> Self:
+        if len(self.rules) > MOST_RULES:
+            raise ValueError(f"it has more rules than the limit of {MOST_RULES}")
+        keys, names = self.column_names, Counter(rule.name.casefold() for rule in self.rules)
+        for rule in self.rules:
+            if names[rule.name.casefold()] > 1:
+                raise ValueError(f"two rules have the name {rule.name}")
+            if lacking := [key for key in rule.columns if key not in keys]:
+                raise ValueError(
+                    f"the rule “{rule.name}” needs the column {lacking[0]}; change that rule first"
+                )
+        return self
+
+    @property
+    def column_names(self) -> dict[str, str]:
+        """By key."""
+        return {column.key: column.name for column in self.columns}
 
     def column(self, key: str) -> Column:
         return next(column for column in self.columns if column.key == key)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from feedgate.contracts.model import Contract
+from feedgate.contracts.rules.model import RuleResult
 from feedgate.core.problems import Problem
 from feedgate.core.record import Record
 from feedgate.ledger.records import Arrival, Author, Cause, DecisionKind, Message, Move, Outcome
@@ -31,11 +32,24 @@ class Judged(Record):
     replaces: tuple[str, ...] = ()
     corrects: tuple[str, ...] = ()
     move: Move | None = None
+    rules: tuple[RuleResult, ...] = ()  # None ran on a file that had failed before it came to them.
+    set_aside: int = 0  # Rows of a passed file that are kept out of clean/.
 
 
 class ContractChanged(Record):
     event: Literal["contract_changed"] = "contract_changed"
     contract: Contract
+    reason: str = ""
+    delivery_id: str | None = None
+    automatic: bool = False  # A file made it by passing, whoever ran the worker.
+    proposed_by: str | None = None  # Where the entry's author is the second person, who approved it.
+
+
+class Proposed(Record):
+    """A change that waits for a second person. It takes the place of any earlier one."""
+
+    event: Literal["proposed"] = "proposed"
+    contract: Contract  # Under the version that it was made from.
     reason: str = ""
     delivery_id: str | None = None
 
@@ -84,7 +98,7 @@ class Done(Record):
 
 
 Event = Annotated[
-    Judged | ContractChanged | Decided | Faulted | Relocated | TookOver | Owed | Done,
+    Judged | ContractChanged | Proposed | Decided | Faulted | Relocated | TookOver | Owed | Done,
     Field(discriminator="event"),
 ]
 

@@ -7,6 +7,7 @@ from typing import Self, assert_never
 from pydantic import BaseModel, ConfigDict
 
 from feedgate.contracts.model import Contract
+from feedgate.contracts.rules.model import RULE_FAILED, waiver_of
 from feedgate.core.errors import NotFoundError
 from feedgate.ledger import events
 from feedgate.ledger.records import (
@@ -16,10 +17,12 @@ from feedgate.ledger.records import (
     DecisionKind,
     Delivery,
     Fault,
+    Move,
     OpenWork,
     Standing,
     Version,
 )
+from feedgate.ledger.sketches import Sketch, with_sketch
 
 _KEPT_PROBLEMS = 10
 _SEVERITIES = ("error", "warning", "notice")
@@ -42,12 +45,14 @@ class FeedState(BaseModel):
     feed: str
     number: int = 0  # The last entry folded in.
     versions: list[Version] = []
+    proposal: Version | None = None  # Waiting for a second person.
     deliveries: dict[str, Delivery] = {}
     decisions: list[Decision] = []
     faults: dict[str, Fault] = {}
     deaths: dict[str, int] = {}  # How often a worker died with each unjudged file in hand.
     takeovers: int = 0
     open: dict[int, OpenWork] = {}  # By entry.
+    sketches: list[Sketch] = []  # Of the last few weeks' passed files, by data date.
 
     @property
     def contract(self) -> Contract:
@@ -73,6 +78,13 @@ class FeedState(BaseModel):
     def latest(self) -> Delivery | None:
         return max(self.live(), key=lambda delivery: delivery.arrival.age_order, default=None)
 
+    def moves(self) -> list[Move]:
+        """Those that are committed, and not yet done."""
+        return [move for work in self.open.values() for move in work.moves.values()]
+
+    def work_copies(self) -> set[str]:
+        return {move.work_copy.key for move in self.moves()}
+
     def fork(self) -> Self:
         containers = {name: value.copy() for name, value in self if isinstance(value, dict | list)}
         return self.model_copy(update=containers)
@@ -82,12 +94,16 @@ class FeedState(BaseModel):
             case events.Judged():
                 self._judge(event, by, entry)
             case events.ContractChanged():
-                self.versions.append(
-                    Version(
-                        contract=event.contract, by=by, reason=event.reason, delivery_id=event.delivery_id
-                    )
+                version = Version(
+                    contract=event.contract, by=by, reason=event.reason, delivery_id=event.delivery_id
                 )
+                self.versions.append(version.but(automatic=event.automatic, proposed_by=event.proposed_by))
+                self.proposal = None if event.proposed_by else self.proposal
                 self.open[entry] = self.open.get(entry, OpenWork()).but(contract_changed=True)
+            case events.Proposed():
+                self.proposal = Version(
+                    contract=event.contract, by=by, reason=event.reason, delivery_id=event.delivery_id
+                )
             case events.Decided():
                 self._decide(event, by, entry)
             case events.Faulted():
@@ -132,6 +148,8 @@ class FeedState(BaseModel):
             attempts=(*before.attempts, attempt) if before else (attempt,),
             problems=tuple(replace(problem, values=()) for problem in gravest[:_KEPT_PROBLEMS]),
             duplicate_of=event.duplicate_of,
+            set_aside=event.set_aside,
+            rules=tuple(r.tally for r in event.rules if r.outcome != "passed") if event.rules else None,
         )
         if before:
             delivery = delivery.but(answer=before.answer, waived=before.waived)
@@ -140,6 +158,8 @@ class FeedState(BaseModel):
                     standing=before.standing, standing_since=before.standing_since, successor=before.successor
                 )
         self.deliveries[delivery_id] = delivery
+        if event.outcome == "passed" and event.profile:
+            self.sketches = with_sketch(self.sketches, event.arrival, event.profile)
         for standing, others in (("replaced", event.replaces), ("corrected", event.corrects)):
             for other in others:
                 self._change(other, standing=standing, standing_since=by.at, successor=delivery_id)
@@ -163,12 +183,20 @@ class FeedState(BaseModel):
             elif kind in ("replace", "add"):
                 self._change(delivery_id, answer=kind)
             elif kind == "waived":
-                self._change(delivery_id, waived=(*self.deliveries[delivery_id].waived, event.detail))
+                self._waive(self.deliveries[delivery_id], event.detail)
             elif kind == "retried":
                 self.faults.pop(delivery_id, None)
                 self.deaths.pop(delivery_id, None)
+        if kind == "declined":
+            self.proposal = None
         if kind in ("withdrawn", "restored", "reassigned"):
             self.open[entry] = self._reopened(entry, event.ids)
+
+    def _waive(self, delivery: Delivery, code: str) -> None:
+        """Of rules, only those that hold the file now: another may yet."""
+        cause = delivery.last.cause
+        waivers = map(waiver_of, cause.columns) if cause and code == RULE_FAILED else (code,)
+        self._change(delivery.id, waived=(*delivery.waived, *waivers))
 
     def _reopened(self, entry: int, ids: tuple[str, ...]) -> OpenWork:
         work = self.open.get(entry, OpenWork())

@@ -46,7 +46,7 @@ class IncomingTrigger(BaseEventTrigger):
 
         try:
             if self._workspace is None or time.monotonic() - self._opened_at > _REOPEN_SECONDS:
-                self._workspace, self._opened_at = airflow_workspace(), time.monotonic()
+                self._workspace, self._opened_at = airflow_workspace(may_dispatch=False), time.monotonic()
             backlog = survey(self._workspace, SYSTEM)
         except Exception as error:
             self.log.warning("Cannot watch incoming/. %s", describe(error))
@@ -56,4 +56,4 @@ class IncomingTrigger(BaseEventTrigger):
         self._outage_pause = 0
         # A feed with no files has unfinished work, which goes by the feed's name.
         due = [name for feed, files in backlog.items() for name in [file.id for file in files] or [feed]]
-        return due, self._workspace.settings.airflow.watch_seconds
+        return due, self._workspace.settings.airflow.watch_seconds or 0.5

@@ -19,6 +19,12 @@ RUN_FAILURES = PRIVATE + "run_failures/"
 REPLACED_SCHEMAS = PRIVATE + "replaced_schemas/"
 OUTBOX = PRIVATE + "outbox/"
 JOURNAL = PRIVATE + "journal/"
+BREAKERS = PRIVATE + "breakers/"
+OVERRIDES = PRIVATE + "overrides/"
+DISPATCH_INPUTS = PRIVATE + "dispatch_inputs/"
+GITHUB_SENDER = PRIVATE + "github"
+WATCH = PRIVATE + "watch"
+SNOOZES = PRIVATE + "snoozes/"
 SCHEMAS = "schemas/"
 
 
@@ -47,6 +53,10 @@ def clean_folder(feed: str) -> str:
 
 def clean_key(feed: str, delivery_id: str) -> str:
     return f"{clean_folder(feed)}{delivery_id}.parquet"
+
+
+def set_aside_key(feed: str, delivery_id: str) -> str:
+    return f"set_aside/{feed}/{delivery_id}.parquet"
 
 
 def schema_keys(feed: str) -> tuple[str, str]:

@@ -1,14 +1,20 @@
 """What every page has around its own content."""
 
+import runpy
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
 
+from feedgate.core.errors import FeedgateError
+from feedgate.core.installation import app_folder
 from feedgate.ledger.format import read_label
 from feedgate.ui import feedback
+from feedgate.ui.brand import NAVIGATED
 from feedgate.ui.desk import Desk, current_desk, deployment
 from feedgate.ui.following import show_followed_run
+from feedgate.ui.identity import SignInNeededError
+from feedgate.ui.text import plain
 
 _PATIENCE = 3.0
 _LOOK_EVERY = 2.0
@@ -17,6 +23,7 @@ _LOOK_EVERY = 2.0
 @contextmanager
 def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Desk]:
     """A `live` page draws again when files change. One that holds a person's edits should not."""
+    _come_in_by_the_entry_point()
     st.set_page_config(page_title=f"{title} · Feedgate", layout="wide")
     if st.session_state.get("page") != title:
         feedback.forget_dialog()
@@ -26,9 +33,14 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
         heading.title(title, anchor=False)
     try:
         desk = current_desk()
+    except SignInNeededError as error:
+        st.info(str(error), icon=":material/lock:")
+        st.button("Sign in", type="primary", on_click=st.login)
+        st.stop()
     except Exception as error:
         feedback.show_error(error)
         st.button("Try again", icon=":material/refresh:")
+        _show_sign_out()
         st.stop()
     refresher = deployment()[1]
     is_loaded = refresher.look(_PATIENCE)
@@ -49,12 +61,27 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
     feedback.show_dialog()
 
 
+def _come_in_by_the_entry_point() -> None:
+    """Until `app.py` has run once in a process, Streamlit runs a linked page alone, with a sidebar of its own."""
+    if NAVIGATED not in st.session_state:
+        runpy.run_path(str(app_folder() / "app.py"))
+        st.stop()
+
+
 def _show_footing(desk: Desk) -> None:
     ledger = desk.workspace.ledger
     if ledger.label is None and desk.workspace.index.states():  # It was empty when it was opened.
         ledger.label = read_label(ledger.store)
     if ledger.label and ledger.label.sample:
         st.badge("Sample data", icon=":material/science:", color="violet", help="These files were generated.")
+    if desk.workspace.settings.access.sign_in:
+        st.caption(f"{plain(desk.actor.name)}  \n{desk.actor.role.name.capitalize()}")
+        _show_sign_out()
+
+
+def _show_sign_out() -> None:
+    if st.user.get("is_logged_in"):
+        st.button("Sign out", type="tertiary", icon=":material/logout:", on_click=st.logout)
 
 
 def _what_is_known(desk: Desk) -> tuple[int, str]:
@@ -64,6 +91,10 @@ def _what_is_known(desk: Desk) -> tuple[int, str]:
 @st.fragment(run_every=_LOOK_EVERY)
 def _redraw_on_change(drawn: tuple[int, str] | None) -> None:
     """Also keeps the index fresh for as long as the tab is open."""
+    try:
+        desk = current_desk()
+    except FeedgateError:  # The session has ended: clear the page.
+        st.rerun()
     deployment()[1].look(0)
-    if drawn is not None and drawn != _what_is_known(current_desk()) and not feedback.has_dialog():
+    if drawn is not None and drawn != _what_is_known(desk) and not feedback.has_dialog():
         st.rerun()
