@@ -104,6 +104,24 @@ def test_a_breaking_file_fails_for_its_cause_and_changes_nothing(desk, content, 
     assert len(desk.keys("clean/")) == 1
 
 
+def test_amounts_in_another_currency_are_not_mixed_in_unasked(desk):
+    desk.daily(1, "sku,price\nK1,$4.50\n")
+    assert desk.daily(2, "sku,price\nK2,5.25\n").is_live
+    held = desk.daily(3, "sku,price\nK3,€4.50\n")
+    assert codes(held) == ["currency_changed"]
+    desk.accept(held)
+    assert (desk.now(held).is_live, desk.state().contract.column("price").currency) == (True, "€")
+
+
+def test_a_number_that_a_float_column_would_round_is_held_and_can_be_kept_as_text(desk):
+    desk.daily(1, "sku,reading\nK1,1e-300\nK2,2.5\n")
+    assert desk.state().contract.column("reading").type == "float"
+    held = desk.daily(2, f"sku,reading\nK3,{2**53 + 1}\n")
+    assert codes(held) == ["type_changed"]
+    desk.accept(held)
+    assert ("K3", str(2**53 + 1)) in desk.clean()
+
+
 def test_a_feed_remembers_the_date_order_that_its_files_proved(desk):
     desk.daily(1, "sku,shipped\nK1,31/01/2026\n")
     desk.daily(2, "sku,shipped\nK2,03/04/2026\n")

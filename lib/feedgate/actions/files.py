@@ -67,8 +67,8 @@ def count_files(workspace: Workspace, actor: Actor, wanted: FileFilter) -> dict[
 
 def folders_in(workspace: Workspace, actor: Actor, place: Place | None, most: int = 500) -> list[str]:
     """Every folder that has files below it, the shallowest first where there are too many."""
-    sql = "SELECT DISTINCT regexp_extract(key, '^[^/]+/(.*)/', 1) FROM files WHERE place = coalesce(?, place)"
-    paths = (path.split("/") for (path,) in workspace.seen_by(actor).query(sql, [place]) if path)
+    sql = "SELECT DISTINCT parse_dirpath(key, 'forward_slash') FROM files WHERE place = coalesce(?, place)"
+    paths = (path.split("/")[1:] for (path,) in workspace.seen_by(actor).query(sql, [place]))
     folders = {"/".join(parts[:depth]) for parts in paths for depth in range(1, len(parts) + 1)}
     return sorted(sorted(folders, key=lambda folder: folder.count("/"))[:most])
 

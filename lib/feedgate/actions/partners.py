@@ -165,6 +165,8 @@ def _for_partner(contract: Contract, problem: Problem) -> str:
             return f"The numbers in {name} can be read in two ways. Please write them like 1234.5."
         case "resend":
             return "We already have a file for this date, with other content."
-        case "date_order_changed" | "empty_delivery" | "nothing_left" | "snapshot_shrank":
+        case (
+            "date_order_changed" | "currency_changed" | "empty_delivery" | "nothing_left" | "snapshot_shrank"
+        ):
             return problem.message.rpartition(". ")[0] + "."
     return problem.message

@@ -13,7 +13,7 @@ from feedgate.core.words import counted, listed
 from feedgate.reading.profile import ColumnProfile, Profile
 
 AMBIGUITIES = ("ambiguous_date_order", "ambiguous_decimal_mark")
-SCHEMA_BREAKS = ("column_renamed", "column_missing", "type_changed", "date_order_changed")
+SCHEMA_BREAKS = ("column_renamed", "column_missing", "type_changed", "date_order_changed", "currency_changed")
 HELD_BY_POLICY = ("column_added", "type_widened")
 # What a new version of the contract can answer.
 SCHEMA_QUESTIONS = (*SCHEMA_BREAKS, *HELD_BY_POLICY, *AMBIGUITIES)
@@ -104,6 +104,12 @@ def _renamed(old: ColumnProfile, new: ColumnProfile, line: int | None) -> Proble
 def _retyped(contract: Contract, change: Change, old: ColumnProfile, new: ColumnProfile) -> Problem | None:
     if not change.breaking and (old.type == "unknown" or not widens(old.type, new.type)):
         return None
+    if old.unit and new.unit and old.unit != new.unit:
+        message = (
+            f"The amounts in {new.name} are in {new.unit}, but this feed's are in {old.unit}. "
+            "Ask for a corrected file, or accept the new currency."
+        )
+        return Problem("currency_changed", "error", message, column=new.name)
     expected = type_words(old) + ("" if type_words(old) == old.type else f" ({old.type})")
     message = f"The column {new.name} should be of type {expected}, but it is {type_words(new)}"
     problem = Problem("type_changed", "error", "", column=new.name)

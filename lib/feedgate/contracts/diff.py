@@ -60,6 +60,7 @@ class Side:
                 key=column.key,
                 type=column.type,
                 zoned=bool(column.zoned),
+                unit=column.currency,
                 semantic_type=column.semantic_type,
                 sensitive=column.sensitive,
                 misfit=None,
@@ -139,13 +140,18 @@ def _retyping(before: ColumnProfile, after: ColumnProfile, zones_known: bool) ->
     step = f"From {type_words(before)} to {type_words(after)}"
     if before.type == after.type == "timestamp" and zones_known and before.zoned != after.zoned:
         return True, f"{step}: times with and without a zone cannot be compared."
+    if before.unit and after.unit and before.unit != after.unit:
+        return (
+            True,
+            f"From {before.unit} to {after.unit}: amounts in two currencies would be added up as one.",
+        )
     if after.type in (before.type, "unknown"):
         return None
     if before.type == "unknown":
         return False, f"It had no values before; its type is now {type_words(after)}."
     if widens(before.type, after.type):
         return False, f"{step}: a wider type, which keeps every value."
-    if fits(after.type, before.type):
+    if fits(after.type, before.type) and not (after.misfit and after.misfit.type == before.type):
         return False, f"{step}: the new values still fit the old type."
     if after.type == "float" and fits(before.type, "float"):
         return True, f"{step}: exact values would be rounded."

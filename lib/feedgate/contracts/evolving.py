@@ -98,12 +98,15 @@ def _fitted(column: Column, found: ColumnProfile, choice: ColumnChoice) -> Colum
     if column.type == "unknown":
         column = column.but(sensitive=column.sensitive or found.sensitive)
     kind = common_type(column.type, found.type)
+    if found.misfit and found.misfit.type == kind:  # A float cannot hold every whole number, for one.
+        kind = "string"
     if choice.null_words and found.misfit and set(found.misfit.values) <= set(choice.null_words):
         kind = common_type(column.type, found.misfit.type)  # The words were all that stood in the way.
     if kind == found.type == "timestamp" and found.unique_count:
         column = column.but(zoned=found.zoned)
     return column.but(
         type=kind,
+        currency=found.unit or column.currency,
         date_order=found.date_order or column.date_order,
         decimal_mark=found.decimal_mark or column.decimal_mark,
     )

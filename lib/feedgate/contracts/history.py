@@ -12,7 +12,7 @@ from feedgate.contracts.rules.words import rule_edits
 from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS, widens
 from feedgate.core.words import counted, listed
 
-_SPELLINGS = ("zoned", "date_order", "decimal_mark")
+_SPELLINGS = ("zoned", "currency", "date_order", "decimal_mark")
 _LABELS = {
     "on_new_column": "a new column",
     "on_wider_type": "a wider type",

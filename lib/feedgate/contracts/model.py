@@ -20,6 +20,7 @@ class Column(Record):
     aliases: tuple[str, ...] = ()
     type: ColumnType = "unknown"
     zoned: bool | None = None  # Whether its timestamps have offsets. None until a file shows it.
+    currency: str | None = None  # The symbol beside its numbers, which clean files do not keep.
     required: bool = True  # The file must have the column; its cells may still be empty.
     required_from: date | None = None  # Files for earlier days may lack it.
     sensitive: bool = False

@@ -85,6 +85,7 @@ _TITLES = TITLES | {
     "type_changed": "Values of another type",
     "type_widened": "Wider type",
     "date_order_changed": "Day and month swapped",
+    "currency_changed": "Another currency",
     "empty_delivery": "File without rows",
     "snapshot_shrank": "Snapshot much smaller",
     "rule_failed": "Rule failed",
