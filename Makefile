@@ -4,9 +4,9 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/installed
-BENCHMARKS ?= metrics planted_faults reading latency effect
+BENCHMARKS ?= metrics planted_faults reading latency effect loads
 
-.PHONY: run setup tools test lint format bench pins check-pins
+.PHONY: run setup tools test lint format bench pins check-pins chaos-loads
 
 run: setup
 	@exec $(BIN)/feedgate up --demo $(ARGS)
@@ -32,6 +32,10 @@ format: setup
 bench: tools
 	@status=0; for name in $(BENCHMARKS); do \
 		echo "== $$name"; $(BIN)/python -m benchmarks.$$name $(ARGS) || status=1; done; exit $$status
+
+# Kills a worker in each stage of a load, in real Airflow. It takes a few minutes.
+chaos-loads: tools
+	$(BIN)/python -m benchmarks.loads_chaos
 
 $(BIN)/uv:
 	@test -n "$(PYTHON)" || { echo "Feedgate needs Python 3.11 or later. Install it, or set PYTHON." >&2; exit 1; }

@@ -16,6 +16,7 @@ st.navigation(
         ],
         "Pipeline": [
             st.Page("pages/dispatches.py", title="Dispatches", icon=":material/send:"),
+            st.Page("pages/loads.py", title="Loads", icon=":material/table:"),
         ],
         "Records": [
             st.Page("pages/audit.py", title="Audit", icon=":material/fact_check:"),

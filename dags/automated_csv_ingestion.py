@@ -6,6 +6,7 @@ Bad data goes to `failed/` and leaves the run green. A red run means a fault: it
 from airflow.sdk import Asset, AssetOrTimeSchedule, AssetWatcher, CronTriggerTimetable, dag, task
 
 from feedgate.orchestration.defaults import dag_options
+from feedgate.orchestration.feed_assets import FEED_NEWS
 from feedgate.orchestration.watcher import IncomingTrigger
 from feedgate.services.airflow import INGEST_DAG
 
@@ -23,13 +24,13 @@ sweep = CronTriggerTimetable("*/5 * * * *", timezone="UTC")
     **dag_options(retries=3),
 )
 def ingestion() -> None:
-    @task
+    @task(outlets=[FEED_NEWS])
     def judge_or_split() -> list[list[str]]:
         from feedgate.orchestration import tasks
 
         return tasks.judge_or_split()
 
-    @task
+    @task(outlets=[FEED_NEWS])
     def judge_group(feeds: list[str]) -> None:
         from feedgate.orchestration import tasks
 

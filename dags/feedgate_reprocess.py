@@ -3,6 +3,7 @@
 from airflow.sdk import dag, task
 
 from feedgate.orchestration.defaults import dag_options
+from feedgate.orchestration.feed_assets import FEED_NEWS
 from feedgate.services.airflow import REPROCESS_DAG
 
 
@@ -15,7 +16,7 @@ from feedgate.services.airflow import REPROCESS_DAG
     **dag_options(retries=3),
 )
 def reprocessing() -> None:
-    @task
+    @task(outlets=[FEED_NEWS])
     def reprocess() -> None:
         from feedgate.orchestration import tasks
 

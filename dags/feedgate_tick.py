@@ -3,6 +3,7 @@
 from airflow.sdk import CronTriggerTimetable, dag, task
 
 from feedgate.orchestration.defaults import dag_options
+from feedgate.orchestration.feed_assets import FEED_NEWS
 from feedgate.services.airflow import TICK_DAG
 
 
@@ -21,7 +22,14 @@ def ticking() -> None:
 
         tasks.run_tick()
 
+    @task(outlets=[FEED_NEWS])
+    def announce() -> None:  # Apart from the tick, because a task that fails updates no asset.
+        from feedgate.orchestration import load_tasks
+
+        load_tasks.announce_leftovers()
+
     tick()
+    announce()
 
 
 ticking()

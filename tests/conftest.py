@@ -6,11 +6,16 @@ import pytest
 
 from tests.support.browser import chromium, new_page
 from tests.support.environment import make_environment_safe
-from tests.support.product import running_product
+from tests.support.product import LOAD_VARIABLES, running_product
 from tests.support.programs import MissingProgramError, find_oidc_provider
 from tests.support.servers import minio_server, moto_server, seaweedfs_server
 
-pytest_plugins = ["tests.support.desk", "tests.support.dashboard"]
+pytest_plugins = [
+    "tests.support.desk",
+    "tests.support.postgres",
+    "tests.support.loads",
+    "tests.support.dashboard",
+]
 
 
 def pytest_configure():
@@ -77,7 +82,7 @@ def moto_s3():
 @pytest.fixture(scope="session")
 def product(tmp_path_factory):
     """One `feedgate up`, with real Airflow and a folder store, for all tests: give each its own feed."""
-    with running_product(tmp_path_factory.mktemp("product")) as running:
+    with running_product(tmp_path_factory.mktemp("product"), variables=LOAD_VARIABLES) as running:
         yield running
 
 

@@ -5,7 +5,7 @@ import re
 import tomllib
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 import pydantic_settings
@@ -16,6 +16,7 @@ from feedgate.airflow_settings import AirflowSettings as AirflowSettings
 from feedgate.core.access import AccessSettings
 from feedgate.core.addresses import checked_address
 from feedgate.core.errors import SettingsError
+from feedgate.core.load_settings import LoadSettings
 from feedgate.core.problems import Severity
 from feedgate.core.record import Record, explain
 
@@ -126,6 +127,7 @@ class Settings(BaseSettings):
     airflow: AirflowSettings = AirflowSettings()
     github: GitHubSettings = GitHubSettings()
     limits: LimitSettings = LimitSettings()
+    loads: LoadSettings = LoadSettings()
     rules: RuleSettings = RuleSettings()
     access: AccessSettings = AccessSettings()
     alerts: AlertSettings = AlertSettings()
@@ -175,6 +177,10 @@ def _read_file() -> dict[str, Any]:
 
 
 def _refuse_secrets(model: Any, values: dict[str, Any], above: tuple[str, ...]) -> None:
+    if get_origin(model) is dict:  # Sections with names of the user's own.
+        for name, section in values.items():
+            if isinstance(section, dict):
+                _refuse_secrets(get_args(model)[1], section, (*above, name))
     for name, field in getattr(model, "model_fields", {}).items():
         path = (*above, name)
         if name in values and field.annotation in (SecretStr | None, dict[str, SecretStr]):

@@ -13,6 +13,18 @@ from tests.support.waiting import wait_for
 
 FEEDGATE = (sys.executable, "-m", "feedgate")
 
+# Nothing loads until a test makes these connections and starts a DAG.
+LOADS = {
+    "chunk_rows": 4,
+    "sources": {"erp": {"connection": "test_erp"}},
+    "targets": {"dw": {"connection": "test_dw"}},
+    "tables": {
+        "items": {"source": "erp", "target": "dw", "query": "SELECT * FROM items"},
+        "keyed": {"source": "erp", "query": "SELECT * FROM items", "mode": "merge", "key": ["id"]},
+    },
+}
+LOAD_VARIABLES = {"FEEDGATE_LOADS": json.dumps(LOADS)}
+
 
 class Product:
     def __init__(self, folder, store, options, endpoint, variables, command, ports):

@@ -11,6 +11,7 @@ SEAWEEDFS_PREFIX = ROOT / ".tools" / "seaweedfs"
 ACTIONLINT_PREFIX = ROOT / ".tools" / "actionlint"
 MINIO_PREFIX = ROOT / ".tools" / "minio"
 OIDC_PREFIX = ROOT / ".tools" / "oidc"
+POSTGRES_PREFIX = ROOT / ".tools" / "postgresql"
 _MAC_BROWSERS = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
@@ -55,6 +56,15 @@ def find_oidc_provider():
     return _find("Node.js", "NODE", ("node",), "Install it with the system's package manager"), library
 
 
+def find_postgres():
+    """The server's program. Debian keeps it off the path, in a folder for each version."""
+    debian = sorted(
+        Path("/usr/lib/postgresql").glob("*/bin/postgres"), key=lambda path: -float(path.parts[-3])
+    )
+    names = (POSTGRES_PREFIX / "bin" / "postgres", *debian, "postgres")
+    return _find("PostgreSQL", "POSTGRES", names, "Install micromamba or conda and run `make tools`")
+
+
 def _find(program, variable, names, remedy):
     named = os.environ.get(variable)
     for name in [named] if named else names:
@@ -78,6 +88,10 @@ def _install_chromium():
 
 def _install_seaweedfs():
     _install_from_conda_forge(SEAWEEDFS_PREFIX, "seaweedfs>=4.18")
+
+
+def _install_postgres():
+    _install_from_conda_forge(POSTGRES_PREFIX, "postgresql>=14")
 
 
 def _install_workflow_linters():
@@ -112,6 +126,7 @@ def main():
     for find, install in (
         (find_chromium, _install_chromium),
         (find_seaweedfs, _install_seaweedfs),
+        (find_postgres, _install_postgres),
         (find_minio, _install_minio),
         (find_oidc_provider, _install_oidc_provider),
         (find_workflow_linters, _install_workflow_linters),

@@ -24,6 +24,7 @@ from feedgate.intake.finishing import commit_decision
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import ContractChanged, Decided, Event, Proposed
 from feedgate.ledger.state import FeedState
+from feedgate.loading.catalog import check_feed_table
 from feedgate.reading.profile import Profile
 from feedgate.store import layout
 
@@ -209,6 +210,8 @@ def _change(
         contract = checked(change(state)).but(version=state.contract.version)
         if contract == state.contract:
             return []
+        if contract.load != state.contract.load:
+            check_feed_table(workspace.settings, contract)
         if actor.is_limited and not set(contract.patterns) <= set(state.contract.patterns):
             raise NotAllowedError(
                 "A pattern can take other feeds' files, so only a steward of all feeds may add one."

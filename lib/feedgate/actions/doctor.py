@@ -40,6 +40,7 @@ CHECKS = [
     Check("E-mail", "feedgate.actions.alert_checks:check_mail"),
     Check("Alert webhook", "feedgate.actions.alert_checks:check_webhook", every=60),
     Check("CloudWatch", "feedgate.actions.alert_checks:check_cloudwatch"),
+    Check("Databases", "feedgate.actions.load_checks:check_databases"),
 ]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from feedgate.actions.dispatch.sender import note_sender
+from feedgate.actions.load_runs import keep_feeds_loaded
 from feedgate.actions.messages import send_outbox
 from feedgate.actions.report import run_feeds
 from feedgate.actions.watching import keep_watch
@@ -36,6 +37,7 @@ def _finish_interrupted_work(workspace: Workspace, actor: Actor) -> None:
 
 _CHORES: tuple[Callable[[Workspace, Actor], object], ...] = (
     _finish_interrupted_work,
+    keep_feeds_loaded,
     note_sender,
     keep_watch,
     send_outbox,  # Last, so that it takes what the others have just posted.

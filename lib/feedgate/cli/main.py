@@ -7,6 +7,7 @@ import typer
 from feedgate.cli import contracts, deliveries, up
 from feedgate.cli.doctor import doctor
 from feedgate.cli.inspect import inspect
+from feedgate.cli.load import load
 from feedgate.cli.map import map_schema
 from feedgate.cli.output import COULD_NOT_RUN
 from feedgate.core.errors import FeedgateError
@@ -28,6 +29,7 @@ app.command()(deliveries.files)
 app.command()(deliveries.reprocess)
 app.command()(deliveries.accept)
 app.command()(deliveries.withdraw)
+app.command()(load)
 app.command()(contracts.diff)
 app.add_typer(contracts.contract_app, name="contract")
 

@@ -10,6 +10,7 @@ from pydantic import model_validator
 from feedgate.contracts.rules.model import MOST_RULES, Rule
 from feedgate.contracts.watching import Deadline, Recipients
 from feedgate.core.column_names import column_key, match_names
+from feedgate.core.load_settings import LoadMode
 from feedgate.core.record import Record
 from feedgate.reading.options import ColumnType, DateOrder, DecimalMark, ExpectedColumn, ReadOptions
 
@@ -48,6 +49,15 @@ class Policy(Record):
     second_approval: bool = False  # A breaking change needs another person to approve it.
 
 
+class FeedTable(Record):
+    """Where a feed's rows are loaded. With no target, nowhere."""
+
+    target: str = ""
+    table: str = ""
+    mode: LoadMode = "append"
+    key: tuple[str, ...] = ()  # Column keys, for a merge.
+
+
 class Contract(Record):
     feed: str
     version: int = 1
@@ -58,6 +68,7 @@ class Contract(Record):
     patterns: tuple[str, ...] = ()  # Globs over paths below incoming/, which go before the feed in the name.
     read: ReadOptions = ReadOptions()
     policy: Policy = Policy()
+    load: FeedTable = FeedTable()
     deadline: Deadline | None = None
     alerts: Recipients = Recipients()
     columns: tuple[Column, ...] = ()

@@ -17,6 +17,7 @@ from feedgate.contracts.watching import Deadline
 from feedgate.core.actor import SYSTEM, Actor, Role
 from feedgate.core.feed_names import read_path
 from feedgate.demo.deliveries import DAYS, SampleFile, files_of_day
+from feedgate.demo.loads import load_sample
 from feedgate.demo.rules import RULES
 from feedgate.demo.tables import FEEDS, SampleFeed
 from feedgate.intake.workspace import Workspace
@@ -49,6 +50,7 @@ def fill(workspace: Workspace, on_progress: Callable[[int, int], None] | None = 
     Outbox(workspace.store).send_due(CHANNEL, partial(send_dispatches, workspace), workspace.now())
     for feed in own_ledger.feeds():
         own_ledger.state(feed)
+    load_sample(workspace, SAMPLE_STEWARD)
     return True
 
 

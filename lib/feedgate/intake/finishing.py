@@ -17,6 +17,7 @@ from feedgate.ledger.events import Done, Event, Relocated
 from feedgate.ledger.records import Author, Delivery, Move, OpenWork
 from feedgate.ledger.routes import publish_routes
 from feedgate.ledger.state import FeedState
+from feedgate.loading.notes import mark_changed
 from feedgate.outbox.box import Outbox
 from feedgate.store import layout
 from feedgate.store.protocol import SourceChangedError
@@ -67,6 +68,8 @@ def finish(
             if contract_changed and any(version.contract.patterns for version in state.versions):
                 publish_routes(workspace.store, state.contract)
             list(pool.map(settle, {*touched, *moves}))
+            if touched or contract_changed:
+                mark_changed(workspace.store, workspace.settings, state, touched)
             messages = [message for work in works for message in work.messages]
             list(pool.map(Outbox(workspace.store).post, messages))
             state = _append_done(workspace, state, by, entries, touched)

@@ -19,6 +19,7 @@ from feedgate.core.errors import FeedgateError
 from feedgate.intake.faults import describe
 from feedgate.intake.worker import Result
 from feedgate.orchestration.backlog import group_feeds
+from feedgate.orchestration.feed_assets import announce_feeds
 from feedgate.orchestration.workspace import airflow_workspace
 
 COUNTS_KEY = "counts"
@@ -33,7 +34,7 @@ class TaskFaultError(FeedgateError):
     """A fault that Airflow should try again."""
 
 
-def _fails_plainly(work: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+def fails_plainly(work: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     """Airflow logs an exception with all its causes, and a library's message can quote a cell."""
 
     @functools.wraps(work)
@@ -48,7 +49,7 @@ def _fails_plainly(work: Callable[Arguments, Value]) -> Callable[Arguments, Valu
     return guarded
 
 
-@_fails_plainly
+@fails_plainly
 def judge_or_split() -> list[list[str]]:
     """Judges a small backlog and returns nothing, or returns a large one as groups of feeds."""
     workspace = airflow_workspace()
@@ -62,18 +63,19 @@ def judge_or_split() -> list[list[str]]:
     return []
 
 
-@_fails_plainly
+@fails_plainly
 def judge_group(feeds: list[str]) -> None:
     _judge(airflow_workspace(), feeds)
 
 
-@_fails_plainly
+@fails_plainly
 def reprocess() -> None:
     run = get_current_context()["dag_run"]
-    _conclude(run_request(airflow_workspace(), SYSTEM, run.conf or {}, run.run_id))
+    workspace = airflow_workspace()
+    _conclude(workspace, run_request(workspace, SYSTEM, run.conf or {}, run.run_id))
 
 
-@_fails_plainly
+@fails_plainly
 def run_tick() -> None:
     tick(airflow_workspace(), SYSTEM)
 
@@ -98,14 +100,17 @@ def _is_retry() -> bool:
 
 def _judge(workspace: Workspace, feeds: list[str] | None) -> None:
     run = get_current_context()["run_id"]
-    _conclude(ingest(workspace, SYSTEM, feeds=feeds, run=run, on_result=_log, retry_faults=_is_retry()))
+    _conclude(
+        workspace, ingest(workspace, SYSTEM, feeds=feeds, run=run, on_result=_log, retry_faults=_is_retry())
+    )
 
 
 def _log(result: Result) -> None:
     logger.info("%s: %r", result.outcome, result.key or result.feed)
 
 
-def _conclude(report: Report) -> None:
+def _conclude(workspace: Workspace, report: Report) -> None:
     """Bad data is a result, and leaves the run green."""
     get_current_context()["ti"].xcom_push(COUNTS_KEY, report.counts())
     report.raise_for_faults()
+    announce_feeds(workspace, (result.feed for result in report.results))

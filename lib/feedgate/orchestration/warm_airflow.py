@@ -11,6 +11,8 @@ _TASK_MODULES = (
     "airflow.providers.standard.decorators.python",
     "feedgate.orchestration.defaults",
     "feedgate.orchestration.tasks",
+    "feedgate.orchestration.load_tasks",
+    "feedgate.loading.stages",
     "feedgate.orchestration.watcher",
     "feedgate.store.s3",
     "pyarrow.parquet",

@@ -25,6 +25,7 @@ DISPATCH_INPUTS = PRIVATE + "dispatch_inputs/"
 GITHUB_SENDER = PRIVATE + "github"
 WATCH = PRIVATE + "watch"
 SNOOZES = PRIVATE + "snoozes/"
+LOADS = PRIVATE + "loads/"
 SCHEMAS = "schemas/"
 
 

@@ -17,6 +17,7 @@ from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.cards import dispatch_cards
 from feedgate.ui.feeds.listing import confirm_dialog
 from feedgate.ui.files.upload import upload_dialog
+from feedgate.ui.loads.mentions import load_cards
 from feedgate.ui.schemas import approvals
 
 _CARDS_A_PAGE = 8
@@ -39,6 +40,7 @@ def show_decisions(desk: Desk) -> None:
         ),
         *(partial(_stuck_card, desk, stuck) for stuck in overview.stuck_work(*desk)),
         *(partial(_run_card, desk, failure) for failure in failures.run_failures(*desk)),
+        *load_cards(desk),
         *(partial(approvals.show_card, desk, state) for state in overview.proposals(*desk)),
         *(
             partial(_group_card, desk.for_feed(group.feed), group, unusable)

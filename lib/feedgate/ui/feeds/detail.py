@@ -20,6 +20,7 @@ from feedgate.ui.feeds.listing import confirm_dialog
 from feedgate.ui.feeds.partner import edit_partner
 from feedgate.ui.files.passed_dialogs import read_again
 from feedgate.ui.following import release
+from feedgate.ui.loads.feed_table import edit_table
 from feedgate.ui.rules.section import edit_rules
 from feedgate.ui.text import plain
 
@@ -32,6 +33,7 @@ SECTIONS: dict[str, Callable[[Desk, Contract, str], Contract]] = {
     "Alerts": edit_alerts,
     "Reading": editor.edit_reading,
     "Policy": editor.edit_policy,
+    "Table": edit_table,
     "Export": exchange.show_exchange,
 }
 

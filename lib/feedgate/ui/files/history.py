@@ -15,6 +15,7 @@ from feedgate.store.layout import clean_key
 from feedgate.ui import states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.trail import steps_of
+from feedgate.ui.loads.mentions import where_rows_went
 from feedgate.ui.steps import Step, show_steps
 
 
@@ -61,6 +62,7 @@ def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None
         return
     under = delivery.last.contract_version or 0
     approved = schema_version(state, under)
+    yield from (Step(*step) for step in where_rows_went(desk, state, delivery))
     for version in state.versions:
         number = version.contract.version
         if version.delivery_id == row.id or (

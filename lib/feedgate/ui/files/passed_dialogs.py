@@ -13,6 +13,7 @@ from feedgate.ui.desk import Desk
 from feedgate.ui.effect import show_effect
 from feedgate.ui.feedback import close_dialog, dialog
 from feedgate.ui.following import release
+from feedgate.ui.loads.mentions import corrected_table
 from feedgate.ui.text import plain
 
 
@@ -22,6 +23,7 @@ def withdraw(desk: Desk, feed: str, delivery_id: str) -> None:
     delivery, total = state.delivery(delivery_id), sum(live.row_count for live in state.live())
     effect = [
         f"{counted(delivery.row_count, 'row')} will leave {plain(feed)}, leaving {total - delivery.row_count:,}.",
+        *corrected_table(desk, state, delivery),
         "The file and its history stay, and this can be undone.",
         "A corrected file for the same date will then pass with no question.",
     ]

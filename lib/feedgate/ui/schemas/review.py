@@ -16,6 +16,7 @@ from feedgate.ui import decision_dialogs, feedback, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.effect import show_effect
 from feedgate.ui.following import release
+from feedgate.ui.loads.mentions import show_loads_using
 from feedgate.ui.schemas import corrections
 from feedgate.ui.schemas.viewer import show_diff
 from feedgate.ui.text import plain
@@ -86,6 +87,7 @@ def _show_decision(desk: Desk, group: Group, proposal: Proposal) -> None:
             st.caption("The contract already covers this change. The files only need reprocessing.")
         if using := rules_on_changed_columns(current, proposal.contract):
             st.markdown(f"**Rules that use the changed columns**  \n:gray[{plain(listed(using, 6))}]")
+        show_loads_using(desk, current, proposal.contract)
         if proposal.renames:
             st.caption(
                 "Clean files keep their column names, so nothing that reads them breaks. Both names will pass."

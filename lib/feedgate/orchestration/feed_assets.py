@@ -1,0 +1,45 @@
+"""Tells Airflow of accepted deliveries, and of feeds whose tables are due."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from airflow.sdk import Asset, AssetAlias, get_current_context
+
+from feedgate.loading.dag_names import FEEDS_DUE_ASSET, feed_asset
+
+if TYPE_CHECKING:
+    from feedgate.intake.workspace import Workspace
+
+# The outlet of every task that announces. An alias, because no DAG file can know the feeds.
+FEED_NEWS = AssetAlias("feedgate.feeds")
+_LEFT_BEHIND = timedelta(seconds=20)
+
+
+def announce_feeds(workspace: "Workspace", feeds: Iterable[str] | None = None) -> None:
+    """A task's last step: Airflow keeps the events only of a task that succeeds.
+
+    With no feeds named, it takes what a failed task, a command or a steward's decision has left.
+    """
+    from feedgate.loading import notes
+    from feedgate.store.layout import clean_key
+
+    store, outlet = workspace.store, get_current_context()["outlet_events"][FEED_NEWS]
+    if feeds is None:
+        news = notes.news(store).items()
+        found = {feed: marks for feed, marks in news if marks[0].modified < workspace.now() - _LEFT_BEHIND}
+        is_due = bool(notes.due_feeds(store))
+    else:
+        found = {feed: notes.news(store, feed).get(feed, []) for feed in set(feeds)}
+        is_due = any(notes.is_due(store, feed) for feed in found)
+    for feed, markers in found.items():
+        if ids := sorted({notes.delivery_of(marker) for marker in markers}):
+            clean = [store.url(clean_key(feed, id)) for id in ids]
+            outlet.add(
+                Asset(feed_asset(feed)), extra={"feed": feed, "deliveries": list(ids), "clean": list(clean)}
+            )
+    if is_due:
+        outlet.add(Asset(FEEDS_DUE_ASSET))
+    for markers in found.values():
+        for marker in markers:
+            store.delete(marker.key)

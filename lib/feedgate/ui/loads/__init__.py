@@ -1,0 +1,1 @@
+"""The Loads page, and what other pages say about loads."""
