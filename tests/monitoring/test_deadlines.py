@@ -101,6 +101,17 @@ def test_each_day_is_held_to_the_deadline_of_its_time(line):
     assert results(line, "01-01 00:00", "01-06 23:00") == ["arrived_late", "on_time"]
 
 
+def test_no_date_is_asked_for_twice_from_wherever_one_looks(line):
+    line.expect("0 6 * * *")
+    line.go("01-09 12:00")
+    line.expect("0 6 * * *", days_behind=3, behind_in="working_days")
+    whole = dues(line.state(), at("01-01 00:00"), at("01-31 00:00"))
+    assert len({due.data_date for due in whole}) == len(whole) == 17  # The working days from 5 to 27 January.
+    for day in range(1, 31):
+        start = at(f"01-{day:02} 00:00")
+        assert dues(line.state(), start, at("01-31 00:00")) == [due for due in whole if due.late_at > start]
+
+
 def test_nothing_is_due_while_a_feed_is_paused(line):
     line.expect("0 6 * * *")
     line.policy(paused=True)

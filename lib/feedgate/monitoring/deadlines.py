@@ -86,7 +86,7 @@ def outcomes(state: FeedState, wanted: Sequence[Due], files: Iterable[Sent] | No
     margin = timedelta(days=1)
     dates = {due.data_date for due in wanted}
     due_on: dict[date, list[Due]] = {}
-    for due in dues(state, wanted[0].late_at - margin, wanted[-1].late_at + margin):
+    for due in sorted({*wanted, *dues(state, wanted[0].late_at - margin, wanted[-1].late_at + margin)}):
         if due.data_date in dates:
             due_on.setdefault(due.data_date, []).append(due)
     sent_for: dict[date, list[Sent]] = {}

@@ -35,15 +35,20 @@ def dues(state: FeedState, start: datetime, end: datetime) -> list[Due]:
         for deadline, same in groupby(state.versions, lambda version: deadline_of(version.contract))
     ]
     added_since = state.contract.deadline.holidays if state.contract.deadline else ()
+    # Far enough back to meet whichever earlier time has asked for the same data date.
+    lags = [abs(deadline.days_behind) for deadline, _ in terms if deadline and deadline.is_once_a_day]
+    earliest = start - (16 + 2 * max(lags)) * _DAY if lags else start
     found: list[Due] = []
+    asked: set[date] = set()
     for position, (deadline, since) in enumerate(terms):
         until = terms[position + 1][1] if position + 1 < len(terms) else end
         if deadline:
-            # Moving the hour after today's file fell due must not ask for a second one.
-            asked = {due.data_date for due in found} if deadline.is_once_a_day else ()
-            holidays = {*deadline.holidays, *added_since}
-            own = dues_under(deadline, max(since, start - 2 * _DAY), min(until, end), holidays)
-            found += [due for due in own if due.data_date not in asked]
+            holidays, is_once = {*deadline.holidays, *added_since}, deadline.is_once_a_day
+            for due in dues_under(deadline, max(since, earliest), min(until, end), holidays):
+                # Moving the hour after today's file fell due must not ask for a second one.
+                if not (is_once and due.data_date in asked):
+                    found.append(due)
+                    asked.add(due.data_date)
     return [due for due in found if due.late_at > start]
 
 

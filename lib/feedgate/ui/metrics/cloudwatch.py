@@ -33,7 +33,7 @@ def show_cloudwatch(desk: Desk) -> None:
         )
         return
     view = ask_view(desk, with_feeds=False)
-    known = {str(series): series for series in _series(desk, desk.actor.feeds)}
+    known = {str(series): series for series in _series(desk, repr(desk.actor))}
     usual = [name for name, series in known.items() if not series.dimensions][:6]
     wanted = [name for name in st.query_params.get("series", "").split("|") if name in known]
     st.session_state["series"] = (wanted or usual)[:_MOST_CHARTS]
@@ -46,9 +46,9 @@ def show_cloudwatch(desk: Desk) -> None:
     )
     asked = tuple((known[name], view.asked.statistic or _usual(known[name])) for name in names)
     periods = view.asked.periods
-    starts, seconds, found = _read(desk, desk.actor.feeds, asked, periods.edges, periods)
+    starts, seconds, found = _read(desk, repr(desk.actor), asked, periods.edges, periods)
     before = periods.before()
-    earlier = _read(desk, desk.actor.feeds, asked, before.edges, before) if view.compares else None
+    earlier = _read(desk, repr(desk.actor), asked, before.edges, before) if view.compares else None
     columns: dict[str, Values] = {}
     with st.grid(3, min_column_width=300):
         for number, (series, statistic) in enumerate(asked):
@@ -74,14 +74,14 @@ def _usual(series: Series) -> Statistic:
 
 
 @st.cache_data(ttl=10 * _KEPT_SECONDS, show_spinner="Asking CloudWatch")
-def _series(_desk: Desk, scope: tuple[str, ...]) -> list[Series]:
+def _series(_desk: Desk, scope: str) -> list[Series]:
     return metrics.cloudwatch_series(*_desk)
 
 
 @st.cache_data(ttl=_KEPT_SECONDS, max_entries=50, show_spinner="Asking CloudWatch")
 def _read(
     _desk: Desk,
-    scope: tuple[str, ...],
+    scope: str,
     asked: tuple[tuple[Series, Statistic], ...],
     edges: tuple[float, ...],
     _periods: Periods,
