@@ -82,7 +82,7 @@ LOOKS = {
     "ok": Look("OK", "green", "check_circle"),
     "alarm": Look("ALARM", "red", "notifications_active"),
     "no_data": Look("No data", "gray", "remove"),
-    "alert_sent": Look("Sent", "green", "send"),
+    "alert_sent": Look("Delivered", "green", "send"),
     "notice": Look("Notice", "gray", "info"),
 }
 

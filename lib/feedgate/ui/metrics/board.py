@@ -73,7 +73,11 @@ def _show_totals(view: View, now: Figures, before: Figures | None) -> None:
         for label, name, words, colour in tiles:
             value, earlier = now.totals[name], before.totals[name] if before else None
             change = None if value is None or earlier is None else value - earlier
-            delta = f"{'-' if change < 0 else '+'}{words(abs(change))}" if change else None
+            delta = (
+                f"{'-' if change < 0 else '+'}{words(abs(change))}"
+                if change and words(abs(change)) != words(0)
+                else None
+            )
             st.metric(label, "–" if value is None else words(value), delta, delta_color=colour)
 
 

@@ -100,7 +100,8 @@ def figure_of(chart: Chart, starts: Sequence[datetime], seconds: int) -> dict[st
             "marker": {"symbol": "line-ew", "size": 9, "line": {"color": states.HEX["gray"], "width": 2}},
         }
         dotted = {"line": faint, "marker": {"size": 3}}
-        data.append(trace("Period before", chart.before, **line | (ticks if chart.as_bars else dotted)))
+        earlier = [value or None for value in chart.before] if chart.as_bars else chart.before
+        data.append(trace("Period before", earlier, **line | (ticks if chart.as_bars else dotted)))
     if chart.changes:
         data.append(_change_marks(chart.changes, x))
     half = seconds * 500

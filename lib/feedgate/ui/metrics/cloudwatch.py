@@ -1,10 +1,11 @@
 """The namespace's own series, which can reach back before the ledger."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import streamlit as st
 
 from feedgate.actions import metrics
+from feedgate.core.words import readable_age
 from feedgate.monitoring.periods import Periods
 from feedgate.monitoring.publishing import UNITS
 from feedgate.monitoring.series import Statistic, Values
@@ -64,7 +65,7 @@ def show_cloudwatch(desk: Desk) -> None:
             show_chart(chart, starts, seconds)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            f"Each point is {seconds // 60:,} minutes. Points that were put late can take hours to appear."
+            f"Each point is {readable_age(timedelta(seconds=seconds))}. Points that were put late can take hours to appear."
         )
         download_button("cloudwatch", {"Period start": [start.isoformat() for start in starts], **columns})
 
