@@ -65,7 +65,7 @@ def show_cloudwatch(desk: Desk) -> None:
             show_chart(chart, starts, seconds)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            f"Each point is {readable_age(timedelta(seconds=seconds))}. Points that were put late can take hours to appear."
+            f"Each point is {readable_age(timedelta(seconds=seconds))}. Late points take hours to appear."
         )
         download_button("cloudwatch", {"Period start": [start.isoformat() for start in starts], **columns})
 
