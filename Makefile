@@ -4,9 +4,9 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/installed
-BENCHMARKS ?= metrics planted_faults reading latency effect loads
+BENCHMARKS ?= metrics planted_faults reading latency effect loads runs
 
-.PHONY: run setup tools test lint format bench pins check-pins chaos-loads
+.PHONY: run setup tools test lint format bench pins check-pins chaos-loads test-airflow2
 
 run: setup
 	@exec $(BIN)/feedgate up --demo $(ARGS)
@@ -18,6 +18,12 @@ tools: setup
 
 test: tools
 	$(BIN)/python -m pytest $(ARGS)
+
+# Outside CI. Airflow 2 cannot share an environment with Airflow 3, so it gets its own.
+test-airflow2: setup
+	$(BIN)/uv venv --quiet --allow-existing --python 3.11 .tools/airflow2
+	$(BIN)/uv pip install --quiet --python .tools/airflow2/bin/python apache-airflow==2.11.2
+	TEST_AIRFLOW2="$(CURDIR)/.tools/airflow2" $(BIN)/python -m pytest tests/runs/test_control.py tests/runs/test_mwaa.py $(ARGS)
 
 lint: setup check-pins
 	$(BIN)/ruff check

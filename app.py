@@ -15,6 +15,7 @@ st.navigation(
             st.Page("pages/metrics.py", title="Metrics", icon=":material/monitoring:"),
         ],
         "Pipeline": [
+            st.Page("pages/runs.py", title="Runs", icon=":material/play_circle:"),
             st.Page("pages/dispatches.py", title="Dispatches", icon=":material/send:"),
             st.Page("pages/loads.py", title="Loads", icon=":material/table:"),
         ],

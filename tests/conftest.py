@@ -1,12 +1,14 @@
 import os
+import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import hypothesis
 import pytest
 
 from tests.support.browser import chromium, new_page
 from tests.support.environment import make_environment_safe
-from tests.support.product import LOAD_VARIABLES, running_product
+from tests.support.product import LOAD_VARIABLES, foreign_airflow, running_product
 from tests.support.programs import MissingProgramError, find_oidc_provider
 from tests.support.servers import minio_server, moto_server, seaweedfs_server
 
@@ -15,6 +17,7 @@ pytest_plugins = [
     "tests.support.postgres",
     "tests.support.loads",
     "tests.support.dashboard",
+    "tests.support.runs",
 ]
 
 
@@ -22,6 +25,10 @@ def pytest_configure():
     make_environment_safe()
     hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
     hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("ends_product") is not None)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -82,7 +89,10 @@ def moto_s3():
 @pytest.fixture(scope="session")
 def product(tmp_path_factory):
     """One `feedgate up`, with real Airflow and a folder store, for all tests: give each its own feed."""
-    with running_product(tmp_path_factory.mktemp("product"), variables=LOAD_VARIABLES) as running:
+    folder = tmp_path_factory.mktemp("product") / "my feeds"
+    (folder / ".feedgate" / "dags").mkdir(parents=True)
+    shutil.copy(Path(__file__).parent / "support" / "team_dags.py", folder / ".feedgate" / "dags")
+    with running_product(folder, variables=LOAD_VARIABLES | foreign_airflow(folder)) as running:
         yield running
 
 

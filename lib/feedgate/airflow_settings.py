@@ -1,6 +1,7 @@
 """The settings of Airflow, of the DAGs that may be run in it, and of the sensors."""
 
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -58,6 +59,18 @@ class SensorSettings(Record):
     dag: str | None = None
     conf: dict[str, JsonValue] = {}
     callable: CallablePath | None = None
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_cron(cls, schedule: str | None) -> str | None:
+        from cronsim import CronSim, CronSimError
+
+        if schedule and schedule not in ("@hourly", "@daily", "@weekly", "@monthly"):
+            try:
+                CronSim(schedule, datetime.now(UTC))
+            except CronSimError:
+                raise ValueError("write it as a cron expression, such as 0 6 * * *") from None
+        return schedule
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -11,23 +11,10 @@ import pytest
 import requests
 
 from feedgate.cli.launcher.dashboard import dashboard_answers
-from feedgate.services.airflow import INGEST_DAG, connect
 from tests.support.deliveries import deliver, wait_until_in
-from tests.support.product import FEEDGATE, running_product
+from tests.support.product import FEEDGATE, family, is_alive, running_product
 from tests.support.servers import free_ports
 from tests.support.waiting import wait_for
-
-
-def family(process):
-    launcher = psutil.Process(process.pid)
-    return [launcher, *launcher.children(recursive=True)]
-
-
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def listeners(processes):
@@ -119,28 +106,6 @@ def test_closing_the_terminal_stops_every_process():
         assert not any(map(is_alive, processes))
     finally:
         process.kill()
-
-
-def test_kill_9_leaves_no_orphan_and_the_next_start_keeps_everything(tmp_path, monkeypatch):
-    theirs = tmp_path / "their-own-airflow.db"
-    monkeypatch.setenv("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", f"sqlite:///{theirs}")
-    folder = tmp_path / "my feeds"
-    with running_product(folder) as first:
-        deliver(first.workspace, "crm_orders_20260115.csv")
-        run_id = wait_until_in(first.workspace, "processed", "crm_orders_20260115.csv").last.by.run
-        password, processes = first.airflow.password, family(first.process)
-        first.process.kill()
-        wait_for(lambda: not any(map(is_alive, processes)), "every process to end")
-
-    with running_product(folder, ports=(first.port, first.airflow_port)) as second:
-        assert second.airflow.password == password
-        assert connect(second.airflow).run(INGEST_DAG, run_id) is not None
-        deliver(second.workspace, "crm_orders_20260116.csv")
-        assert (
-            wait_until_in(second.workspace, "processed", "crm_orders_20260116.csv").last.outcome
-            == "duplicate"
-        )
-    assert not theirs.exists()
 
 
 def test_no_airflow_outranks_the_settings_file_and_watches_in_process(tmp_path):

@@ -10,7 +10,14 @@ from feedgate.actions.ingest import survey
 from feedgate.actions.reprocess import Target
 from feedgate.actions.reprocess_runs import follow, request_reprocess
 from feedgate.core.actor import SYSTEM, Actor, Role
-from feedgate.services.airflow import INGEST_DAG, OUR_DAGS, REPROCESS_DAG, TICK_DAG, connect
+from feedgate.services.airflow import (
+    INGEST_DAG,
+    OUR_DAGS,
+    REPORT_DAG,
+    REPROCESS_DAG,
+    TICK_DAG,
+    connect,
+)
 from tests.support.airflow_rest import AirflowRest
 from tests.support.deliveries import GOOD, deliver, wait_until_in
 from tests.support.waiting import wait_for
@@ -44,8 +51,9 @@ def task_logs(product):
 
 def test_exactly_our_dags_import(rest):
     assert rest.send("GET", "/importErrors")["import_errors"] == []
-    found = {dag["dag_id"] for dag in rest.send("GET", "/dags")["dags"]}
-    assert {dag_id for dag_id in found if not dag_id.startswith("feedgate_load")} == set(OUR_DAGS)
+    found = {dag["dag_id"] for dag in rest.send("GET", "/dags?bundle_name=dags-folder")["dags"]}
+    optional = ("feedgate_load", "feedgate_breaker_example")
+    assert {dag_id for dag_id in found if not dag_id.startswith(optional)} == {*OUR_DAGS, REPORT_DAG}
 
 
 def test_the_sweep_and_the_tick_run_by_themselves(rest):

@@ -4,12 +4,16 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
+from feedgate.actions.doctor import examine
+from feedgate.core.actor import SYSTEM
 from feedgate.core.errors import InvalidRequestError, ServiceError, ServiceUnavailableError, SettingsError
-from feedgate.services.airflow import OUR_DAGS, OUR_TAG, REPROCESS_DAG, connect, connect_any
-from feedgate.settings import AirflowSettings, load_settings
+from feedgate.services.airflow import OUR_DAGS, OUR_TAG, REPROCESS_DAG, api, connect, connect_any
+from feedgate.services.airflow.model import version_tag
+from feedgate.settings import AirflowSettings, Settings, load_settings
 from tests.support.servers import free_ports
 
 PASSWORD = "the-password"
@@ -153,3 +157,38 @@ def test_a_run_id_that_airflow_would_refuse_is_never_sent(server, run_id):
     with pytest.raises(InvalidRequestError):
         client(server.url).trigger(REPROCESS_DAG, run_id, {})
     assert server.paths == []
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """A clock that moves only by sleeping."""
+    slept = []
+    monkeypatch.setattr(api, "time", SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept)))
+    return slept
+
+
+def test_an_outage_gets_growing_uneven_waits_and_an_end(server, waits):
+    server.replies[DAG] = (503, "Unavailable")
+    with pytest.raises(ServiceUnavailableError):
+        client(server.url, retry_seconds=40).dag(REPROCESS_DAG)
+    assert all(2**number / 4 <= wait < 2**number / 2 for number, wait in enumerate(waits[:6]))
+    assert 10 < sum(waits) <= 40
+
+
+def test_a_rate_limit_is_waited_out_for_as_long_as_it_says(waits):
+    replies = [api.Reply.of(429, b"", {"Retry-After": "7"}), api.Reply(200, {})]
+    limited = SimpleNamespace(send=lambda _: replies.pop(0))
+    assert (api.send_patiently(limited, api.Request("GET", "/dags"), 10).status, waits) == (200, [7])
+
+
+def test_the_doctor_tells_our_dags_of_another_version(server, tmp_path):
+    def state_with(tag):
+        dags = [GOOD_DAG | {"dag_id": each, "tags": [{"name": OUR_TAG}, {"name": tag}]} for each in OUR_DAGS]
+        server.replies["/api/v2/dags?tags=feedgate&limit=100&offset=0"] = (
+            200,
+            {"dags": dags, "total_entries": 3},
+        )
+        return examine(Settings(store=str(tmp_path), airflow=AirflowSettings(url=server.url)), SYSTEM)["DAGs"]
+
+    assert state_with(version_tag()).state == "ok"
+    assert "another version" in state_with("feedgate-0.0.1").message

@@ -7,6 +7,8 @@ import sys
 from contextlib import contextmanager
 from functools import cached_property
 
+import psutil
+
 from feedgate.settings import AirflowSettings, S3Settings, Settings
 from tests.support.servers import free_ports
 from tests.support.waiting import wait_for
@@ -24,6 +26,23 @@ LOADS = {
     },
 }
 LOAD_VARIABLES = {"FEEDGATE_LOADS": json.dumps(LOADS)}
+
+
+def foreign_airflow(folder):
+    """A variable that describes the user's own Airflow, whose database must never be touched."""
+    return {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{folder / 'their-own-airflow.db'}"}
+
+
+def family(process):
+    launcher = psutil.Process(process.pid)
+    return [launcher, *launcher.children(recursive=True)]
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 class Product:

@@ -1,15 +1,22 @@
 """The doctor's checks of the store and of Airflow."""
 
 import os
+from datetime import timedelta
 
 from feedgate.actions.doctor import Finding
-from feedgate.core.words import counted
+from feedgate.actions.runs.events import ending_of, watches
+from feedgate.actions.runs.handlers import failing_handovers
+from feedgate.core.actor import SYSTEM
+from feedgate.core.words import counted, listed
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.format import read_label
 from feedgate.services.airflow import OUR_DAGS, REPORT_DAG, Dag, DagPausedError, connect_any, is_ours
 from feedgate.services.airflow.allow_list import sensor_dag_id
 from feedgate.services.airflow.model import version_tag
 from feedgate.store.folder import FolderStore
+
+_WATCHES_ASKED = 5
+_TICK_IS_LATE = timedelta(minutes=5)
 
 
 def check_store(workspace: Workspace) -> Finding:
@@ -59,3 +66,33 @@ def _fault_of(dag: Dag) -> str | None:
             "Install the same version there, and copy its DAG files."
         )
     return str(DagPausedError(dag.dag_id)) if dag.is_paused and dag.dag_id in OUR_DAGS else None
+
+
+def check_run_events(workspace: Workspace) -> Finding | None:
+    """Silent where no handler is set and nothing is amiss."""
+    settings = workspace.settings.airflow
+    if (airflow := connect_any(settings)) is None or not airflow.server_health().ok:
+        return None
+    oldest = sorted((w for w in watches(workspace) if w.dag_id in airflow.allowed), key=lambda w: w.by.at)
+    for watch in oldest[:_WATCHES_ASKED]:
+        run = airflow.impatient.run(watch.dag_id, watch.run_id)
+        if run and run.finished and workspace.now() - max(ending_of(run), watch.by.at) > _TICK_IS_LATE:
+            return Finding(
+                "failed",
+                "Runs have ended, and no tick has recorded it. Give Airflow's workers the same airflow settings "
+                "as the dashboard or, without Feedgate's DAGs, keep feedgate ingest --watch running.",
+            )
+    if failing := sorted({each.handler for each in failing_handovers(workspace, SYSTEM)}):
+        return Finding(
+            "failed", f"Failing handlers: {listed(failing)}. Replay their events on the Runs page."
+        )
+    return Finding("ok", f"{counted(len(settings.handlers), 'handler')} set.") if settings.handlers else None
+
+
+def check_queue(workspace: Workspace) -> Finding | None:
+    if not workspace.settings.s3.queue_url:
+        return None
+    from feedgate.services import sqs
+
+    sqs.check_queue(workspace.settings.s3)
+    return Finding("ok", "The queue of bucket events can be reached.")

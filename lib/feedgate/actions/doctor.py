@@ -41,6 +41,8 @@ CHECKS = [
     Check("Alert webhook", "feedgate.actions.alert_checks:check_webhook", every=60),
     Check("CloudWatch", "feedgate.actions.alert_checks:check_cloudwatch"),
     Check("Databases", "feedgate.actions.load_checks:check_databases"),
+    Check("Run events", "feedgate.actions.checks:check_run_events", every=60),
+    Check("SQS", "feedgate.actions.checks:check_queue"),
 ]
 
 

@@ -1,4 +1,4 @@
-"""The last failed run of each of our DAGs, kept in the store so that Overview can show it."""
+"""The last failed run of each DAG, kept in the store so that Overview can show it."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -6,11 +6,14 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
+from feedgate.actions.runs.access import may_read
 from feedgate.core.actor import Actor, Role
+from feedgate.core.errors import ServiceUnavailableError
 from feedgate.core.record import Record
 from feedgate.intake.workspace import Workspace
 from feedgate.monitoring.alerts import run_alert
 from feedgate.monitoring.routing import raise_alert
+from feedgate.services.airflow import AllowList, RunState, connect_any
 from feedgate.store import layout
 
 
@@ -20,13 +23,29 @@ class RunFailure(Record):
     task_id: str
     message: str
     at: datetime
+    is_timeout: bool = False  # Of a sensor.
 
 
 def record_run_failure(
-    workspace: Workspace, actor: Actor, dag_id: str, run_id: str, task_id: str, message: str
+    workspace: Workspace,
+    actor: Actor,
+    dag_id: str,
+    run_id: str,
+    task_id: str,
+    message: str,
+    at: datetime | None = None,
+    *,
+    is_timeout: bool = False,
 ) -> None:
     actor.require(Role.ADMIN, "record a failed run")
-    failure = RunFailure(dag_id=dag_id, run_id=run_id, task_id=task_id, message=message, at=workspace.now())
+    failure = RunFailure(
+        dag_id=dag_id,
+        run_id=run_id,
+        task_id=task_id,
+        message=message,
+        at=at or workspace.now(),
+        is_timeout=is_timeout,
+    )
     workspace.store.write(_key(dag_id), failure.model_dump_json().encode())
     raise_alert(workspace.settings, workspace.store, run_alert(dag_id, message, "", failure.at))
 
@@ -38,12 +57,33 @@ def run_failures(workspace: Workspace, actor: Actor) -> list[RunFailure]:
         with suppress(ValidationError):
             if blob := workspace.store.read(item.key):
                 failures.append(RunFailure.model_validate_json(blob.data))
-    return failures
+    allowed = AllowList(workspace.settings.airflow)
+    return [
+        failure
+        for failure in failures
+        if actor.covers("*") or (failure.dag_id in allowed and may_read(actor, allowed.by_id(failure.dag_id)))
+    ]
+
+
+def clear_overcome_failures(workspace: Workspace, actor: Actor) -> None:
+    """Those after which a run has started and succeeded. A retry starts its run anew, and so counts too."""
+    if (airflow := connect_any(workspace.settings.airflow)) is None:
+        return
+    with suppress(ServiceUnavailableError):
+        for failure in run_failures(workspace, actor):
+            if failure.dag_id not in airflow.allowed:
+                continue
+            since = (failure.at, workspace.now())
+            good = airflow.impatient.runs([failure.dag_id], [RunState.SUCCESS], ended=since).runs
+            is_overcome = any(run.started_at and run.started_at > failure.at for run in good)
+            if is_overcome and failure in run_failures(workspace, actor):  # Not a newer one in its place.
+                workspace.store.delete(_key(failure.dag_id))
 
 
 def acknowledge_run_failure(workspace: Workspace, actor: Actor, dag_id: str) -> None:
     actor.require(Role.STEWARD, "clear a failed run")
-    workspace.store.delete(_key(dag_id))
+    if actor.covers("*") or any(failure.dag_id == dag_id for failure in run_failures(workspace, actor)):
+        workspace.store.delete(_key(dag_id))
 
 
 def _key(dag_id: str) -> str:

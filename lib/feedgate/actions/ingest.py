@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 
 from feedgate.actions.dispatch.channel import send_now
 from feedgate.actions.report import OnResult, Report, run_feeds
@@ -12,6 +13,7 @@ from feedgate.actions.tick import tick
 from feedgate.core.actor import Actor, Role
 from feedgate.intake.arrivals import Task, due_tasks, is_due, list_incoming, seconds_until_whole
 from feedgate.intake.faults import describe
+from feedgate.intake.lookout import Lookout
 from feedgate.intake.worker import Result, unfinished_feeds, work_on
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED
@@ -20,7 +22,6 @@ from feedgate.store.protocol import ObjectInfo
 
 # Long enough for another run's small files, short enough that its huge one does not hold this run up.
 _PATIENCE = 5.0
-_POLL_SECONDS = 0.5
 _LONGEST_OUTAGE_PAUSE = 30.0
 _TICK_SECONDS = 60.0
 
@@ -98,19 +99,23 @@ def watch(
 
         rounds[pool.submit(ingest, workspace, actor, feeds=tuple(feeds), on_result=report)] = feeds
 
-    pause, next_tick = _POLL_SECONDS, 0.0
-    with ThreadPoolExecutor(8) as pool:  # Rounds overlap, so that a huge file delays only its feed.
+    # Rounds overlap, so that a huge file delays only its feed.
+    with ThreadPoolExecutor(8) as pool, closing(Lookout(workspace)) as lookout:
+        pause, next_tick = lookout.nap, 0.0
         while not stop.is_set():
             try:
                 for ended in [future for future in rounds if future.done()]:
                     del rounds[ended]
+                    lookout.note_news()  # More may have come for its feeds meanwhile.
                     ended.result()
-                if feeds := set(survey(workspace, actor)).difference(*rounds.values()):
+                if lookout.is_time() and (
+                    feeds := set(survey(workspace, actor)).difference(*rounds.values())
+                ):
                     start(feeds)
                 if time.monotonic() >= next_tick:
                     next_tick = time.monotonic() + _TICK_SECONDS
                     rounds[pool.submit(tick, workspace, actor)] = set()  # A slow service must delay no file.
-                pause = _POLL_SECONDS
+                pause = lookout.nap
             except Exception as error:
                 logger.warning("%s", describe(error))
                 pause = min(pause * 4, _LONGEST_OUTAGE_PAUSE)

@@ -7,6 +7,7 @@ from functools import partial
 from feedgate.actions import watching
 from feedgate.actions.dispatch.channel import send_dispatches
 from feedgate.actions.dispatch.owing import dispatches_owed
+from feedgate.actions.runs.handlers import send_to_handlers
 from feedgate.core.actor import Actor, Role
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import Entry
@@ -28,6 +29,7 @@ CHANNELS: dict[str, Callable[[Workspace, Sequence[Envelope]], Iterable[Envelope]
     "github": send_dispatches,
     routing.CHANNEL: watching.send_alerts,
     publishing.CHANNEL: watching.send_points,
+    "run_handlers": send_to_handlers,
 }
 
 

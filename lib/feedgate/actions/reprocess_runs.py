@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from feedgate.actions.report import Report
 from feedgate.actions.reprocess import Target, reprocess, result_of, skipped
+from feedgate.actions.runs.events import watch_run
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError, NotFoundError
 from feedgate.core.record import Record, explain
@@ -62,6 +63,7 @@ def request_reprocess(workspace: Workspace, actor: Actor, targets: Sequence[Targ
     for number in count(1):
         run_id = name if number == 1 else f"{name}_{number}"
         if isinstance(runner, Airflow):
+            watch_run(workspace, REPROCESS_DAG, run_id, workspace.author(actor))
             runner.trigger(REPROCESS_DAG, run_id, request.model_dump(mode="json", exclude_none=True))
         else:
             runner.start(workspace, actor, run_id, request)
@@ -95,7 +97,7 @@ def _left_files_out(workspace: Workspace, request: Request, state: RunState) -> 
 
 def _look_up(workspace: Workspace, run_id: str) -> tuple[Request, RunState, str]:
     if airflow := connect(workspace.settings.airflow):
-        if run := airflow.run(REPROCESS_DAG, run_id):
+        if run := airflow.impatient.run(REPROCESS_DAG, run_id):
             return _parsed(run.conf), run.state, ""
     elif found := _background.look_up(run_id):
         return found

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 from feedgate.actions.dispatch.sender import note_sender
+from feedgate.actions.failures import clear_overcome_failures
 from feedgate.actions.load_runs import keep_feeds_loaded
 from feedgate.actions.messages import send_outbox
 from feedgate.actions.report import run_feeds
+from feedgate.actions.runs.completing import record_finished_runs
 from feedgate.actions.watching import keep_watch
 from feedgate.core.actor import Actor, Role
 from feedgate.intake.arrivals import is_due
@@ -38,6 +40,8 @@ def _finish_interrupted_work(workspace: Workspace, actor: Actor) -> None:
 _CHORES: tuple[Callable[[Workspace, Actor], object], ...] = (
     _finish_interrupted_work,
     keep_feeds_loaded,
+    record_finished_runs,
+    clear_overcome_failures,
     note_sender,
     keep_watch,
     send_outbox,  # Last, so that it takes what the others have just posted.

@@ -10,6 +10,7 @@ from feedgate.cli.inspect import inspect
 from feedgate.cli.load import load
 from feedgate.cli.map import map_schema
 from feedgate.cli.output import COULD_NOT_RUN
+from feedgate.cli.trigger import trigger
 from feedgate.core.errors import FeedgateError
 
 app = typer.Typer(
@@ -24,6 +25,7 @@ app.command("map")(map_schema)
 app.command()(up.up)
 app.command()(up.dashboard)
 app.command()(doctor)
+app.command()(trigger)
 app.command()(deliveries.ingest)
 app.command()(deliveries.files)
 app.command()(deliveries.reprocess)

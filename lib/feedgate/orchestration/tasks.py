@@ -2,16 +2,18 @@
 
 import functools
 import logging
-from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec, TypeVar
 
 from airflow.sdk import Context, get_current_context
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout
 
+from feedgate.actions.delivery_report import write_delivery_report
 from feedgate.actions.failures import record_run_failure
 from feedgate.actions.ingest import ingest, survey
 from feedgate.actions.report import Report
 from feedgate.actions.reprocess_runs import run_request
+from feedgate.actions.runs.control import trigger
 from feedgate.actions.tick import tick
 from feedgate.actions.workspace import Workspace
 from feedgate.core.actor import SYSTEM
@@ -21,8 +23,7 @@ from feedgate.intake.worker import Result
 from feedgate.orchestration.backlog import group_feeds
 from feedgate.orchestration.feed_assets import announce_feeds
 from feedgate.orchestration.workspace import airflow_workspace
-
-COUNTS_KEY = "counts"
+from feedgate.services.airflow.allow_list import COUNTS_KEY
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -80,16 +81,37 @@ def run_tick() -> None:
     tick(airflow_workspace(), SYSTEM)
 
 
+@_fails_plainly
+def write_report() -> str:
+    context = get_current_context()
+    feeds, days, only_failed = (context["params"][name] for name in ("feeds", "days", "only_failed"))
+    return write_delivery_report(airflow_workspace(), SYSTEM, feeds, days, only_failed, context["run_id"])
+
+
+@_fails_plainly
+def start_dag(name: str, conf: Mapping[str, Any], key: str) -> str:
+    return trigger(airflow_workspace(), SYSTEM, name, conf, key=key).run.run_id
+
+
 def record_failure(context: Context) -> None:
     """The failure handler: puts the cause where Overview finds it."""
     task, error = context["ti"], context.get("exception")
-    message = (
-        str(error)
-        if isinstance(error, TaskFaultError | AirflowFailException)
-        else "The task was stopped from outside, or its worker died. Check the workers' memory and disk."
-    )
+    if isinstance(error, TaskFaultError | AirflowFailException | AirflowSensorTimeout):
+        message = str(error)
+    elif isinstance(error, Exception):  # From code that is not ours, such as a sensor's callable.
+        message = f"The task {task.task_id} raised {type(error).__name__}. Open the run to see its log."
+    else:
+        message = "The task was stopped from outside, or its worker died. Check the workers' memory and disk."
     try:
-        record_run_failure(airflow_workspace(), SYSTEM, task.dag_id, task.run_id, task.task_id, message)
+        record_run_failure(
+            airflow_workspace(),
+            SYSTEM,
+            task.dag_id,
+            task.run_id,
+            task.task_id,
+            message,
+            is_timeout=isinstance(error, AirflowSensorTimeout),
+        )
     except Exception as second:  # The store itself may be what failed.
         logger.error("The failure could not be recorded in the store. %s", describe(second))
 

@@ -24,6 +24,7 @@ _LONGEST_NAME = 255
 
 class FolderStore:
     settle_seconds = 2.0
+    bills_requests = False
 
     def __init__(self, root: Path) -> None:
         self._root = root.expanduser().resolve()

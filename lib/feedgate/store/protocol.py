@@ -48,6 +48,7 @@ class Store(Hashable, Protocol):
     """Keys use `/`. Every write is atomic: a reader sees all of it or none."""
 
     settle_seconds: float  # How old a file must be before it counts as whole.
+    bills_requests: bool  # Whether each listing costs money.
 
     def url(self, key: str = "") -> str: ...
 

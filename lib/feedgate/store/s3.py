@@ -71,6 +71,7 @@ class S3Store:
         self._prefix = f"{prefix.strip('/')}/" if prefix.strip("/") else ""
         self._accept_delete_race = accept_delete_race
         self._probed = False
+        self.bills_requests = ".amazonaws.com" in client.meta.endpoint_url
 
     def url(self, key: str = "") -> str:
         return f"s3://{self._bucket}/{self._prefix}{key}"

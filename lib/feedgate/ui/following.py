@@ -11,7 +11,7 @@ from feedgate.actions.reprocess import Target
 from feedgate.actions.reprocess_runs import Progress, follow, request_reprocess
 from feedgate.core.errors import FeedgateError
 from feedgate.core.words import counted
-from feedgate.services.airflow import RunState
+from feedgate.services.airflow import REPROCESS_DAG, RunState
 from feedgate.store.layout import path_of
 from feedgate.ui import feedback, states, url
 from feedgate.ui.desk import Desk, current_desk
@@ -116,4 +116,4 @@ def _show(progress: Progress) -> None:
                 most_rows=5,
             )
         if progress.in_airflow:
-            st.caption(f"Airflow run {plain(progress.run_id)}")
+            url.link("runs", "Open the run", ":material/play_circle:", dag=REPROCESS_DAG, id=progress.run_id)

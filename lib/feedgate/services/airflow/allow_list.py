@@ -47,8 +47,10 @@ class AllowList:
         for name, dag in settings.dags.items():
             dag_id = dag.dag_id if isinstance(dag.dag_id, str) else dag.dag_id.get(settings.environment or "")
             if dag_id:
-                more = dag.model_dump(exclude={"dag_id", "role"})
-                self.listed.append(AllowedDag(name, dag_id, Role[dag.role.upper()], **more))
+                base = next((ours for ours in _OURS if ours.dag_id == dag_id), AllowedDag(name, dag_id))
+                given = dag.model_dump(exclude={"dag_id"}, exclude_unset=True)
+                role = {"role": Role[dag.role.upper()]} if "role" in given else {}
+                self.listed.append(replace(base, name=name, **given | role))
         taken = {dag.dag_id for dag in self.listed}
         self.listed += [
             replace(dag, name=dag.dag_id) if dag.name in settings.dags else dag

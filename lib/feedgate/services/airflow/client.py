@@ -191,7 +191,10 @@ class Airflow:
         tagged = self._all("/dags", "dags", "list DAGs", {"tags": OUR_TAG}) if self.allowed.has_own else ()
         ours = {b["dag_id"]: replies.as_dag(b["dag_id"], b) for b in tagged if is_ours(b["dag_id"])}
         listed = dict.fromkeys(dag.dag_id for dag in self.allowed.listed)
-        return [*(ours.pop(dag_id, None) or self.dag(dag_id) for dag_id in listed), *ours.values()]
+        return [
+            *(ours.pop(dag_id) if dag_id in ours else self.dag(dag_id) for dag_id in listed),
+            *ours.values(),
+        ]
 
     def params(self, dag_id: str) -> list[Param]:
         body = self._find(self._path(dag_id, "details"), f"read the DAG {dag_id}") or {}

@@ -4,6 +4,7 @@ import os
 
 import requests
 from pydantic import SecretStr
+from requests.auth import HTTPBasicAuth
 
 from feedgate.services.airflow.api import TIMEOUTS, Reply, Request, refused_password, unreachable
 
@@ -23,7 +24,7 @@ class Version2Api:
                 params=request.query,
                 json=request.body,
                 headers={"Accept": "application/json"},
-                auth=(self._username.encode(), self._password.get_secret_value().encode()),
+                auth=HTTPBasicAuth(self._username.encode(), self._password.get_secret_value().encode()),
                 timeout=TIMEOUTS,
                 allow_redirects=False,
                 verify=os.environ.get("SSL_CERT_FILE") or True,

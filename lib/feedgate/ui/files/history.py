@@ -16,6 +16,7 @@ from feedgate.ui import states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.trail import steps_of
 from feedgate.ui.loads.mentions import where_rows_went
+from feedgate.ui.runs.words import link_to_judging_run
 from feedgate.ui.steps import Step, show_steps
 
 
@@ -81,6 +82,7 @@ def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None
             states.icon(attempt.outcome),
             title,
             " · ".join(filter(None, (contract, _by(attempt.by)))),
+            link=link_to_judging_run(desk, attempt.by.run),
         )
     for dispatch in reversed(dispatches_of_file(*desk, state, delivery)):
         yield from steps_of(desk, dispatch, linked=True)

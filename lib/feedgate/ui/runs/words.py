@@ -1,0 +1,46 @@
+"""How runs are named and linked, on this page and on others."""
+
+from urllib.parse import quote, urlencode
+
+from feedgate.actions.runs.browsing import dag_that_judged
+from feedgate.services.airflow import Run
+from feedgate.ui.desk import Desk
+
+_LOOKS = {
+    "success": "succeeded",
+    "failed": "failed",
+    "queued": "queued",
+    "scheduled": "queued",
+    "running": "running",
+    "restarting": "running",
+    "upstream_failed": "not_reached",
+    "up_for_retry": "will_retry",
+    "skipped": "skipped",
+    "removed": "skipped",
+}
+_KINDS = {"manual": "On request", "scheduled": "On schedule", "asset_triggered": "On new data"}
+
+
+def look_of(state: str | None) -> str:
+    """Of a run or a task."""
+    return _LOOKS.get(state or "", "waiting")
+
+
+def why_started(run: Run) -> str:
+    return _KINDS.get(run.kind.replace("dataset", "asset")) or run.kind.replace("_", " ").capitalize()
+
+
+def took(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def link_to_judging_run(desk: Desk, run_id: str | None) -> tuple[str, str] | None:
+    """A step's link, where Airflow did the work."""
+    if run_id and (dag_id := dag_that_judged(desk.workspace, run_id)):
+        return "Open the run", f"runs?{urlencode({'dag': dag_id, 'id': run_id}, quote_via=quote)}"
+    return None
