@@ -73,7 +73,8 @@ def team_airflow(home, dags):
             wait_for(lambda: processes.tend() or not processes.is_running(migration), "the migration")
             for component in airflow.components(keyless):
                 processes.start(replace(component, environment={**component.environment, **theirs}))
-            yield airflow.settings
+            wait_for(airflow.takes_tasks, "the API that tasks report to", 240, interval=0.5)
+            yield airflow.settings.but(retry_seconds=60)
         finally:
             processes.stop()
 

@@ -26,6 +26,7 @@ DAGS = {
     "payroll": {"dag_id": "team_payroll", "feed": "hr.payroll"},
 }
 CRM_STEWARD = Actor("crm steward", Role.STEWARD, ("crm.*",))
+ONLOOKER = Actor("crm steward who sees all", Role.STEWARD, ("crm.*",), also_sees=("*",))
 
 
 @pytest.fixture
@@ -68,6 +69,8 @@ def test_a_run_id_cannot_lead_to_another_dag_and_no_dag_means_no_run(workspace):
         (STEWARD, "tick"),
         (CRM_STEWARD, "payroll"),
         (CRM_STEWARD, "export"),
+        (ONLOOKER, "export"),
+        (ONLOOKER, "payroll"),
     ],
 )
 def test_nobody_starts_or_changes_what_is_not_theirs(workspace, actor, name):
@@ -134,6 +137,13 @@ def test_a_wrong_setting_stops_start_up(tmp_path, toml, words):
     (tmp_path / "feedgate.toml").write_text(toml)
     with pytest.raises(SettingsError, match=words):
         load_settings()
+
+
+def test_a_webhooks_address_comes_from_the_environment_and_the_rest_from_the_file(tmp_path, monkeypatch):
+    (tmp_path / "feedgate.toml").write_text('[airflow.handlers.hook]\non = ["failed"]\n')
+    monkeypatch.setenv("FEEDGATE_AIRFLOW__HANDLERS__HOOK__URL", "http://127.0.0.1:1/x")
+    hook = load_settings().airflow.handlers["hook"]
+    assert (hook.on, hook.url.get_secret_value()) == (("failed",), "http://127.0.0.1:1/x")
 
 
 def test_a_handler_is_retried_then_listed_and_can_be_replayed(tmp_path, monkeypatch):

@@ -35,7 +35,8 @@ def test_a_stopped_airflow_is_one_sentence(draw, monkeypatch):
 
 def test_overview_leads_to_a_failed_run(draw, desk):
     record_run_failure(desk.workspace, SYSTEM, "feedgate_tick", "one", "tick", "It broke.")
-    assert "Open the run" in [link.proto.label for link in draw("overview").get("page_link")]
+    app = click(draw("overview"), "Open the run")
+    assert (app.query_params["dag"], app.query_params["id"]) == ("feedgate_tick", "one")
 
 
 def test_a_link_to_a_dag_outside_the_allow_list_is_refused(draw, workspace):

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from feedgate.actions.runs.access import may_read
+from feedgate.actions.runs.access import may_read, require_run
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import ServiceUnavailableError
 from feedgate.core.record import Record
@@ -82,8 +82,9 @@ def clear_overcome_failures(workspace: Workspace, actor: Actor) -> None:
 
 def acknowledge_run_failure(workspace: Workspace, actor: Actor, dag_id: str) -> None:
     actor.require(Role.STEWARD, "clear a failed run")
-    if actor.covers("*") or any(failure.dag_id == dag_id for failure in run_failures(workspace, actor)):
-        workspace.store.delete(_key(dag_id))
+    if actor.is_limited:
+        require_run(actor, AllowList(workspace.settings.airflow).by_id(dag_id), "clear a failed run of")
+    workspace.store.delete(_key(dag_id))
 
 
 def _key(dag_id: str) -> str:

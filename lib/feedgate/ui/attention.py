@@ -141,7 +141,8 @@ def _stuck_card(desk: Desk, stuck: Stuck) -> None:
 def _run_card(desk: Desk, failure: failures.RunFailure) -> None:
     title = "An awaited file did not come" if failure.is_timeout else "An Airflow run failed"
     with card("fault", title, f"{failure.dag_id} · {desk.when(failure.at)}", failure.message):
-        url.link("runs", "Open the run", dag=failure.dag_id, id=failure.run_id)
+        if st.button("Open the run", key=f"open {failure.dag_id}", type="primary"):
+            url.open_page("runs", dag=failure.dag_id, id=failure.run_id)
         key = f"seen {failure.dag_id}"
         st.button(
             "Mark as seen", key=key, on_click=_acknowledge, args=(failure.dag_id,), disabled=desk.is_read_only

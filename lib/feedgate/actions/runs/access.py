@@ -22,7 +22,7 @@ def may_read(actor: Actor, dag: AllowedDag) -> bool:
 
 
 def may_run(actor: Actor, dag: AllowedDag) -> bool:
-    return actor.can(dag.role) and may_read(actor, dag)
+    return actor.can(dag.role, dag.feed or "*")
 
 
 def require_run(actor: Actor, dag: AllowedDag, to: str) -> None:

@@ -88,6 +88,7 @@ class LocalAirflow:
     def feedgate_variables(self) -> dict[str, str]:
         return {
             "FEEDGATE_AIRFLOW__URL": local_url(self._port),
+            "FEEDGATE_AIRFLOW__VERSION": "3",
             "FEEDGATE_AIRFLOW__USERNAME": USERNAME,
             "FEEDGATE_AIRFLOW__PASSWORD": self._password,
             "FEEDGATE_AIRFLOW__STARTING_MARKER": str(self.starting_marker),

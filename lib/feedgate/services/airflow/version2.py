@@ -15,6 +15,7 @@ class Version2Api:
     def __init__(self, url: str, username: str | None, password: SecretStr | None) -> None:
         self.address = url.rstrip("/").removesuffix("/api/v1")
         self._username, self._password = username or "", password or SecretStr("")
+        self._is_known = False
 
     def send(self, request: Request) -> Reply:
         try:
@@ -32,6 +33,9 @@ class Version2Api:
         except requests.RequestException as error:
             is_insecure = isinstance(error, requests.exceptions.SSLError)
             raise unreachable(self.address, is_insecure=is_insecure) from error
-        if response.status_code == 401:
-            raise refused_password(self.address, ", and that Airflow's api.auth_backends has basic_auth")
+        # A wrong password can get 403, just as a missing permission does. Only an earlier answer tells which.
+        if response.status_code == 401 or (response.status_code == 403 and not self._is_known):
+            also = ", the user's role, and that Airflow's api.auth_backends has basic_auth"
+            raise refused_password(self.address, also)
+        self._is_known |= response.ok and request.path != "/health"
         return Reply.of(response.status_code, response.content, response.headers)

@@ -143,10 +143,10 @@ def _bar_label(task: TaskRun) -> str:
 
 
 def _show_values(view: RunView) -> None:
-    if view.allowed.result_task:
+    if view.result is not None or (view.allowed.result_task and not view.run.finished):
         st.subheader("Result", anchor=False)
         if view.result is None:
-            st.caption("This run gave none." if view.run.finished else "It comes when the run ends.")
+            st.caption("It comes when the run ends.")
         else:
             _show_value(view.result)
     if view.run.conf and view.run.dag_id != REPROCESS_DAG:
