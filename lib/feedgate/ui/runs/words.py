@@ -3,6 +3,7 @@
 from urllib.parse import quote, urlencode
 
 from feedgate.actions.runs.browsing import dag_that_judged
+from feedgate.core.words import readable_duration
 from feedgate.services.airflow import Run
 from feedgate.ui.desk import Desk
 
@@ -31,12 +32,7 @@ def why_started(run: Run) -> str:
 
 
 def took(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    if seconds < 59.95:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    return "" if seconds is None else readable_duration(seconds)
 
 
 def link_to_judging_run(desk: Desk, run_id: str | None) -> tuple[str, str] | None:
