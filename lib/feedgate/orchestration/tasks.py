@@ -81,14 +81,14 @@ def run_tick() -> None:
     tick(airflow_workspace(), SYSTEM)
 
 
-@_fails_plainly
+@fails_plainly
 def write_report() -> str:
     context = get_current_context()
     feeds, days, only_failed = (context["params"][name] for name in ("feeds", "days", "only_failed"))
     return write_delivery_report(airflow_workspace(), SYSTEM, feeds, days, only_failed, context["run_id"])
 
 
-@_fails_plainly
+@fails_plainly
 def start_dag(name: str, conf: Mapping[str, Any], key: str) -> str:
     return trigger(airflow_workspace(), SYSTEM, name, conf, key=key).run.run_id
 
