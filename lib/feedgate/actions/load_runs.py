@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from feedgate.actions.runs.events import watch_run
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import FeedgateError, InvalidRequestError, NotFoundError
 from feedgate.core.feed_names import check_feed_name
@@ -101,7 +102,9 @@ def request_loads(
     refusals = []
     for dag_id, earlier in by_dag.items():
         try:
-            airflow.trigger(dag_id, f"load_{uuid.uuid4().hex[:16]}", {})
+            run_id = f"load_{uuid.uuid4().hex[:16]}"
+            watch_run(workspace, dag_id, run_id, workspace.author(actor))
+            airflow.trigger(dag_id, run_id, {})
         except FeedgateError as error:
             refusals.append(error)
             for before in earlier:  # Nothing will take them from the queue.
