@@ -2,7 +2,6 @@
 
 import os
 import pwd
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -49,18 +48,10 @@ def postgres_server(*settings):
             nobody = pwd.getpwnam("nobody")
             user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(folder, nobody.pw_uid, nobody.pw_gid)
-            if not all(parent.stat().st_mode & 0o001 for parent in program.parents):
-                prefix = shutil.copytree(program.parents[1], folder / "program", symlinks=True)
-                program = prefix / "bin" / "postgres"
         log, data = folder / "server.log", folder / "data"
         initdb = [program.with_name("initdb"), "--auth=trust", "--username=postgres", "--no-sync"]
-        subprocess.run(
-            [*initdb, "--encoding=UTF8", "--locale=C", data],
-            cwd=folder,
-            capture_output=True,
-            check=True,
-            **user,
-        )
+        command = [*initdb, "--encoding=UTF8", "--locale=C", data]
+        subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True, **user)
         options = ("listen_addresses=127.0.0.1", f"port={port}", "unix_socket_directories=", *settings)
         with log.open("wb") as output:
             command = [program, "-D", data, *(f"--{option}" for option in options)]

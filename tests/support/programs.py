@@ -11,7 +11,8 @@ SEAWEEDFS_PREFIX = ROOT / ".tools" / "seaweedfs"
 ACTIONLINT_PREFIX = ROOT / ".tools" / "actionlint"
 MINIO_PREFIX = ROOT / ".tools" / "minio"
 OIDC_PREFIX = ROOT / ".tools" / "oidc"
-POSTGRES_PREFIX = ROOT / ".tools" / "postgresql"
+# For root the server runs as `nobody`, who may not be let into the checkout, and it cannot be moved once installed.
+POSTGRES_PREFIX = Path("/opt/feedgate-postgresql") if os.geteuid() == 0 else ROOT / ".tools" / "postgresql"
 _MAC_BROWSERS = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",

@@ -44,7 +44,7 @@ class PostgresSource:
                 f"CAST((row_number() OVER () - 1) / {chunk_rows} AS integer) AS {CHUNK_COLUMN} FROM ({query}) AS q"
             )
         # One pass gives each chunk's rows, its checksum, and the addresses that spare it an index.
-        self.server.run("SET enable_sort = off; SET max_parallel_workers_per_gather = 0")
+        self.server.run("SET enable_sort = off")
         found = self.server.run(
             f"SELECT {CHUNK_COLUMN}, count(*), min(ctid)::text, max(ctid)::text, "
             f"{checksum_of(columns) if self.is_direct else 'NULL'} FROM {self._table} GROUP BY 1"
