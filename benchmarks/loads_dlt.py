@@ -7,6 +7,7 @@ import dlt
 
 def main(kind, setup, source, target, folder, *tables):
     backend, file_format = setup.split("+")
+    target = target.replace("@", ":unused@")  # dlt wants a password even where the server does not.
     pipeline = dlt.pipeline(
         "bench", folder, destination=dlt.destinations.postgres(target), dataset_name="public"
     )
