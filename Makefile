@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/installed
-BENCHMARKS ?= metrics planted_faults reading latency effect loads runs
+BENCHMARKS ?= metrics planted_faults reading latency effect loads runs rules
 
 .PHONY: run setup tools test lint format bench pins check-pins chaos-loads test-airflow2
 

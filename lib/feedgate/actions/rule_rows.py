@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet
 
 from feedgate.actions.decisions import record
@@ -155,6 +156,13 @@ def _hidden(state: FeedState, contract: Contract, profile: Profile, revealed: bo
     return by_name | {column.key for column in state.contract.columns if column.sensitive}
 
 
+def _as_text(column: pa.ChunkedArray) -> list[str | None]:
+    text = column.cast(pa.string())
+    if pa.types.is_temporal(column.type):  # Arrow writes out every digit of a second.
+        text = pc.replace_substring_regex(text, r"\.0+(Z?)$", r"\1")
+    return list(text.to_pylist())
+
+
 def _presented(
     table: pa.Table,
     lines: Sequence[int],
@@ -163,7 +171,7 @@ def _presented(
     hidden: set[str],
 ) -> FailingRows:
     keys = list(contract.column_names)
-    texts = [table[key].cast(pa.string()).to_pylist() for key in keys]
+    texts = [_as_text(table[key]) for key in keys]
     texts = [
         [c and MASK for c in cells] if key in hidden else cells
         for key, cells in zip(keys, texts, strict=True)

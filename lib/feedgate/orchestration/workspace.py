@@ -22,13 +22,17 @@ SLACK_CONNECTION = "slack_default"
 _SLACK_HOOKS = "hooks.slack.com/services"
 
 
-def airflow_workspace(*, may_dispatch: bool = True) -> Workspace:
-    settings = load_settings()
+def airflow_workspace(
+    store: str | None = None, aws_connection: str | None = None, *, may_dispatch: bool = True
+) -> Workspace:
+    settings, aws_connection = load_settings(store), aws_connection or AWS_CONNECTION
     if not settings.store:  # The default folder is no store for workers: each would have its own.
         settings = settings.model_copy(update={"store": _store_from_variable()})
     if may_dispatch:
         settings = settings.model_copy(update={"github": _github_from_variables(settings.github)})
-    client = _client_from_connection(settings.s3) if "://" in settings.store_location else None
+    client = (
+        _client_from_connection(settings.s3, aws_connection) if "://" in settings.store_location else None
+    )
     if not settings.alerts.slack_url and (url := _slack_url_from_connection()):
         settings = settings.model_copy(update={"alerts": settings.alerts.but(slack_url=url)})
     return replace(open_workspace(settings, s3_client=client), aws_session=_session_from_connection)
@@ -80,15 +84,15 @@ def _github_from_variables(github: GitHubSettings) -> GitHubSettings:
     return github.but(repo=repo, token=token)  # A wrong name is the dispatch's fault, and must stop no file.
 
 
-def _client_from_connection(s3: S3Settings) -> "S3Client | None":
+def _client_from_connection(s3: S3Settings, name: str) -> "S3Client | None":
     """None without the connection, which leaves the credentials to boto3's own search."""
-    if _connection(AWS_CONNECTION) is None:
+    if _connection(name) is None:
         return None
     from airflow.providers.amazon.aws.hooks.s3 import S3Hook  # Slow to import, and rarely needed locally.
 
     from feedgate.store.s3 import new_client
 
-    hook = S3Hook(AWS_CONNECTION, region_name=s3.region)
+    hook = S3Hook(name, region_name=s3.region)
     endpoint_url = s3.endpoint_url or hook.conn_config.get_service_endpoint_url("s3")
     merged = s3.but(endpoint_url=endpoint_url, region=hook.region_name)
     return new_client(merged, session=hook.get_session(hook.region_name), verify=hook.verify)

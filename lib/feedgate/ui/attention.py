@@ -18,6 +18,7 @@ from feedgate.ui.dispatches.cards import dispatch_cards
 from feedgate.ui.feeds.listing import confirm_dialog
 from feedgate.ui.files.upload import upload_dialog
 from feedgate.ui.loads.mentions import load_cards
+from feedgate.ui.rules.breakers import breaker_cards
 from feedgate.ui.schemas import approvals
 
 _CARDS_A_PAGE = 8
@@ -38,6 +39,7 @@ def show_decisions(desk: Desk) -> None:
             for feed, why in desk.workspace.index.unreadable.items()
             if desk.actor.covers(feed)
         ),
+        *breaker_cards(desk),
         *(partial(_stuck_card, desk, stuck) for stuck in overview.stuck_work(*desk)),
         *(partial(_run_card, desk, failure) for failure in failures.run_failures(*desk)),
         *load_cards(desk),
