@@ -81,7 +81,7 @@ def answer_resend(desk: Desk, feed: str, ids: Sequence[str]) -> None:
     rivals = comparing.rivals_of(state, later)
     if rivals:
         _show_difference(desk, feed, rivals[-1], later)
-    rows = sum(rival.row_count for rival in rivals)
+    rows = sum(rival.passed_rows for rival in rivals)
     answers: dict[Literal["replace", "add"], str] = {
         "replace": f"Takes out the {counted(rows, 'row')} of {counted(len(rivals), 'earlier file')}.",
         "add": f"Keeps both, making {counted(rows + later.row_count, 'row')} for this date.",

@@ -20,9 +20,9 @@ from feedgate.ui.text import plain
 @dialog("Withdraw this delivery", "small")
 def withdraw(desk: Desk, feed: str, delivery_id: str) -> None:
     state = desk.workspace.ledger.known_state(feed)
-    delivery, total = state.delivery(delivery_id), sum(live.row_count for live in state.live())
+    delivery, total = state.delivery(delivery_id), sum(live.passed_rows for live in state.live())
     effect = [
-        f"{counted(delivery.row_count, 'row')} will leave {plain(feed)}, leaving {total - delivery.row_count:,}.",
+        f"{counted(delivery.passed_rows, 'row')} will leave {plain(feed)}, leaving {total - delivery.passed_rows:,}.",
         *corrected_table(desk, state, delivery),
         "The file and its history stay, and this can be undone.",
         "A corrected file for the same date will then pass with no question.",
@@ -33,7 +33,7 @@ def withdraw(desk: Desk, feed: str, delivery_id: str) -> None:
     if (reason := ask_reason("Why?", "Withdraw", "The partner sent test data")) is not None:
         decisions.withdraw(*desk, feed, delivery_id, reason)
         release(desk, [Target.of(feed, held) for held in waiting])
-        close_dialog(f"Withdrew {counted(delivery.row_count, 'row')}.")
+        close_dialog(f"Withdrew {counted(delivery.passed_rows, 'row')}.")
 
 
 @dialog("Put the rows back", "small")
@@ -44,12 +44,12 @@ def restore(desk: Desk, feed: str, delivery_id: str) -> None:
         st.warning(plain(f"This file {why}."))
         return
     st.markdown(
-        f"{counted(delivery.row_count, 'row')} will return to {plain(feed)}, read as they were when they passed."
+        f"{counted(delivery.passed_rows, 'row')} will return to {plain(feed)}, read as they were when they passed."
     )
     if (reason := ask_reason("Why? (optional)", "Put rows back", "It was right after all")) is not None:
         with st.spinner("Reading the file"):
             decisions.restore(*desk, feed, delivery_id, reason)
-        close_dialog(f"Put back {counted(delivery.row_count, 'row')}.")
+        close_dialog(f"Put back {counted(delivery.passed_rows, 'row')}.")
 
 
 @dialog("Read again under today's contract")
