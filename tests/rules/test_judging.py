@@ -89,6 +89,8 @@ def test_a_resend_may_repeat_the_ids_of_the_file_that_it_replaces_but_not_of_one
 
 
 def test_a_reference_waits_for_the_other_feed_and_uses_its_latest_snapshot(desk):
+    wrong = desk.deliver("crm_people_20251231.csv", "id,team\n4,a\n")
+    decisions.withdraw(desk.workspace, STEWARD, "crm.people", wrong.id, "A test file")
     ruled(desk, KNOWN.but(action="set_aside"))
     desk.land("crm_orders_20260102.csv", orders((3, 1), (4, 1)))
     [result] = ingest(desk.workspace, STEWARD).results
