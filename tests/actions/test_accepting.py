@@ -74,6 +74,12 @@ def test_a_steward_can_refuse_the_pairing(desk, renamed):
     assert desk.clean("sku, qty, quantity") == [("K1", 1, None), ("K2", None, 2)]
 
 
+def test_a_column_that_may_be_a_sensitive_one_renamed_starts_sensitive(desk, renamed):
+    desk.edit_column("qty", sensitive=True)
+    desk.accept(renamed, renames={})
+    assert [column.key for column in desk.state().contract.columns if column.sensitive] == ["qty", "quantity"]
+
+
 def test_a_pairing_that_makes_no_sense_is_refused(desk, renamed):
     with pytest.raises(InvalidRequestError, match="depot is not a column that this file lacks"):
         desk.accept(renamed, renames={"depot": "quantity"})

@@ -37,11 +37,17 @@ class Proposal:
         return {pair.suggestion.old: pair.suggestion.new for pair in self.pairs if pair.suggestion}
 
 
-def contract_side(workspace: Workspace, state: FeedState, version: int | None = None) -> Side:
-    """A version of the contract, with the figures of the newest file that passed under it, or before it."""
+def contract_side(
+    workspace: Workspace, state: FeedState, version: int | None = None, beside: Delivery | None = None
+) -> Side:
+    """A version of the contract, with the figures of the newest file that passed under it, or before it.
+
+    `beside` a failed file, it is the newest that had passed when that failed, so the same renames are suggested.
+    """
     contract = state.version(version).contract if version else state.contract
     fitting = [d for d in state.live() if d.row_count and (d.last.contract_version or 0) <= contract.version]
-    example = max(fitting, key=lambda delivery: delivery.arrival.age_order, default=None)
+    earlier = [d for d in fitting if beside and d.last.entry <= beside.last.entry]
+    example = max(earlier or fitting, key=lambda delivery: delivery.arrival.age_order, default=None)
     return Side.of_contract(contract, workspace.ledger.profile(state, example) if example else None)
 
 
@@ -62,7 +68,7 @@ def propose(
         raise InvalidRequestError(
             f"The file itself is broken, so it has no schema to accept. {broken[0].message}"
         )
-    before, after = contract_side(workspace, state), Side.of_file(profile)
+    before, after = contract_side(workspace, state, beside=delivery), Side.of_file(profile)
     pairs = compare(before, after, renames)
     if renames is None:
         renames = {pair.suggestion.old: pair.suggestion.new for pair in pairs if pair.suggestion}

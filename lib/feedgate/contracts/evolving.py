@@ -44,11 +44,15 @@ def absorb(contract: Contract, profile: Profile, timing: Timing, choices: Choice
     names = [column.name for column in profile.columns]
     matched = contract.match(names)
     _add_renames(contract, names, matched, choices.renames)
+    # A new column may be a sensitive one under another name, even if no one has paired the two.
+    may_hold_a_secret = any(column.sensitive and column not in matched.values() for column in contract.columns)
     updated: dict[str, Column] = {}
     taken = {column.key for column in contract.columns}
     for position, found in enumerate(profile.columns):
         choice = choices.columns.get(found.name, ColumnChoice())
         column = matched.get(position) or _new_column(found, taken, timing, is_draft=not contract.columns)
+        if position not in matched and may_hold_a_secret:
+            column = column.but(sensitive=True)
         if column.name in choices.renames:
             column = _renamed(column, found.name, timing)
         updated[column.key] = _chosen(_fitted(column, found, choice), choice)
