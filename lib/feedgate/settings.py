@@ -54,9 +54,6 @@ class GitHubSettings(Record):
 
 
 class AlertSettings(Record):
-    dashboard_url: str = Field(
-        default="http://127.0.0.1:8501", pattern=r"^https?://[^\s/@?#|<>]+[^\s?#|<>]*$"
-    )
     slack_url: SecretStr | None = None
     slack_channels: dict[str, SecretStr] = {}  # More webhooks, by a name that stewards can choose.
     webhook_url: SecretStr | None = None
@@ -121,7 +118,7 @@ class Settings(BaseSettings):
 
     store: str | None = None
     home: Path = Path(".feedgate")
-    dashboard_url: str | None = Field(default=None, pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$")
+    dashboard_url: str | None = Field(default=None, pattern=r"^https?://[^\s/@?#|<>]+[^\s?#|<>]*$")
     timezone: ZoneInfo = ZoneInfo("UTC")
     s3: S3Settings = S3Settings()
     airflow: AirflowSettings = AirflowSettings()

@@ -43,7 +43,7 @@ def start(tmp_path, slack, hook, mail):
     def started(**changes):
         settings = {"slack_url": slack.url, "webhook_url": hook.url, "email_to": [TEAM], "digest": False}
         smtp = {"host": "127.0.0.1", "port": mail.port, "security": "none"}
-        line = Timeline(tmp_path, alerts=settings | {"dashboard_url": GATE} | changes, smtp=smtp)
+        line = Timeline(tmp_path, dashboard_url=GATE, alerts=settings | changes, smtp=smtp)
         line.send("01-04 12:00", "crm_orders_20260104.csv", rows(4))
         line.tick()
         return line

@@ -73,7 +73,7 @@ def deliver(settings: Settings, to: Recipient, alerts: Sequence[Alert]) -> None:
     alerts = list(
         {(alert.feed, alert.cause) if alert.cause else alert.id: alert for alert in alerts}.values()
     )
-    title, base = title_of(alerts), settings.alerts.dashboard_url.rstrip("/")
+    title, base = title_of(alerts), (settings.dashboard_url or "http://127.0.0.1:8501").rstrip("/")
     lines: list[str] = []
     links: list[str | None] = []
     for alert in alerts:

@@ -90,7 +90,7 @@ LOOKS = {
     "notice": Look("Notice", "gray", "info"),
 }
 
-_TITLES = TITLES | {
+PROBLEM_TITLES = TITLES | {
     "column_renamed": "Column renamed",
     "column_missing": "Column missing",
     "column_added": "New column",
@@ -131,7 +131,7 @@ def state_cell(state: str) -> list[str]:
 
 
 def title_of(code: str) -> str:
-    return _TITLES.get(code) or code.replace("_", " ").capitalize()
+    return PROBLEM_TITLES.get(code) or code.replace("_", " ").capitalize()
 
 
 def cause_title(cause: Cause) -> str:

@@ -36,11 +36,8 @@ def launch(settings: Settings, *, demo: bool, port: int, airflow_port: int) -> N
         lock = stack.enter_context(claim_home(home, local_url(port)))
         require_free_port(port, "--port")
         environment = child_environment(settings)
-        if "dashboard_url" not in settings.alerts.model_fields_set:
-            settings = settings.model_copy(
-                update={"alerts": settings.alerts.but(dashboard_url=local_url(port))}
-            )
-            environment["FEEDGATE_ALERTS__DASHBOARD_URL"] = local_url(port)
+        environment["FEEDGATE_DASHBOARD_URL"] = url = settings.dashboard_url or local_url(port)
+        settings = settings.model_copy(update={"dashboard_url": url})
         local = None
         (home / "airflow" / "port").unlink(missing_ok=True)  # Of an earlier start.
         if wants_local and installed_version():
