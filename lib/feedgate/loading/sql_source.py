@@ -108,7 +108,7 @@ class SqlSource:
         for statement in self._sql.create(query, chunk_rows):
             self._connection.exec_driver_sql(statement)
         self._connection.commit()
-        counts = sorted(self._connection.exec_driver_sql(self._sql.counts()).all())
+        counts: list[Any] = sorted(self._connection.exec_driver_sql(self._sql.counts()).all())
         chunks = tuple(Chunk(number=int(number), rows=rows) for number, rows in counts)
         numbers = [chunk.number for chunk in chunks] or [0]
         batches = (batch for number in numbers for batch in self._read(self._sql.rows(number)))

@@ -56,11 +56,10 @@ def _stage_dag(table: str | None, stage: Stage, started_by: Asset, marks: Asset)
         max_active_runs=1 if table else 4,  # The feeds' runs overlap, so that a huge one delays only itself.
         **dag_options(retries=3),
     ) as dag:
-        # The load's own status tells Overview of a failure.
-        options: dict[str, Any] = {"task_id": stage, "on_failure_callback": None}
-        options["outlets"] = [marks] if table else [marks, FEED_NEWS]
+        outlets: list[Any] = [marks] if table else [marks, FEED_NEWS]
 
-        @task(**options)
+        # The load's own status tells Overview of a failure.
+        @task(task_id=stage, outlets=outlets, on_failure_callback=None)
         def run_stage(name: str) -> None:
             from feedgate.orchestration import load_tasks
 

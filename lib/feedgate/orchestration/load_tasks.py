@@ -30,7 +30,7 @@ def run_stage(name: str, stage: Stage) -> None:
     facts: dict[str, JsonValue] = {
         "load": name,
         "rows": rows,
-        "frozen_at": status.frozen_at and status.frozen_at.isoformat(),
+        "frozen_at": status.frozen_at.isoformat() if status.frozen_at else None,
     }
     is_feed = "." in name
     events[Asset(stage_asset(None if is_feed else name, stage))].extra = dict(facts)
