@@ -50,7 +50,8 @@ $(BIN)/uv:
 
 $(INSTALLED): pyproject.toml requirements-dev.txt | $(BIN)/uv
 	@echo "Installing into .venv"
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirements requirements-dev.txt
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirements requirements-dev.txt
+	$(BIN)/python -m compileall -q lib
 	@touch $@
 
 # Pins into the folder $(1). uv keeps each pin that it finds there and that still fits, so a new release

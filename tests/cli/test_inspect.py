@@ -93,7 +93,7 @@ def test_a_pipe_is_read_without_loading_the_heavy_libraries():
     assert json.loads(done.stdout)["row_count"] == 2
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pyarrow" in loaded
-    assert not loaded & {"pandas", "boto3", "duckdb", "pydantic_settings", "feedgate.settings"}
+    assert not loaded & {"pandas", "boto3", "duckdb", "pydantic", "feedgate.settings"}
 
 
 def test_progress_goes_to_the_terminal_and_not_into_the_json():

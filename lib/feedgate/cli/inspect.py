@@ -1,6 +1,5 @@
 """`feedgate inspect`: profiles local files. It needs no store, and loads no settings."""
 
-import atexit
 import gc
 import os
 import shutil
@@ -54,10 +53,8 @@ def inspect(
     as_json: JsonOption = False,
 ) -> None:
     """Read every row of local files, and show their columns, types and problems."""
-    # NumPy would start a thread for each core, for algebra that is never done here.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    atexit.register(gc.freeze)  # Spares a last search for garbage, which takes longer than a small file.
-    from feedgate.reading.reader import read_file
+    with _loading_libraries():
+        from feedgate.reading.reader import read_file
 
     marks = {name: mark for mark, name in _DELIMITER_NAMES.items()} | {"\\t": "\t"}
     options = ReadOptions(
@@ -91,6 +88,19 @@ def inspect(
         else:
             _show(path, profile, first_rows)
     raise typer.Exit(status)
+
+
+@contextmanager
+def _loading_libraries() -> Iterator[None]:
+    # NumPy would start a thread for each core, for algebra that is never done here.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching modules for garbage, now and again at the exit, takes longer than reading a small file.
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager
