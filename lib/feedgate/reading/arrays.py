@@ -16,6 +16,8 @@ Hashes = NDArray[np.uint64]
 Integers = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 
+CACHED_BYTES = 512 * 1024  # Several steps over this much stay in the processor's cache, and reuse memory.
+
 
 def to_arrow(values: NDArray[Any], kind: pa.DataType | None = None, valid: Mask | None = None) -> pa.Array:
     data = _bits(values) if values.dtype == np.bool_ else pa.py_buffer(np.ascontiguousarray(values))

@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feedgate.reading.arrays import (
+    CACHED_BYTES,
+    Bytes,
     Integers,
     Mask,
     text_array,
@@ -62,10 +64,12 @@ class Cells:
         digit = self.data - np.uint8(48) < 10
         follows_digit = np.empty_like(digit)
         follows_digit[1:] = digit[:-1]
-        follows_digit[self.offsets[:-1]] = False
+        follows_digit[self.offsets[:-1].astype(np.intp)] = False
         follows_digit |= self.data != 48
         digit &= follows_digit
-        return text_from_parts(self.offsets, np.maximum(self.data, digit.view(np.uint8) * np.uint8(57)))
+        nines = digit.view(np.uint8)
+        nines *= 57
+        return text_from_parts(self.offsets, np.maximum(self.data, nines, out=nines))
 
     @cached_property
     def patterns(self) -> tuple[str, ...]:
@@ -121,25 +125,35 @@ class Tidied:
             firsts, lasts = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
             if min(firsts.min(), lasts.min()) <= 32 or (firsts == 0xC2).any() or (lasts == 0xA0).any():
                 self._trim(offsets, highest < 128)
-        if lowest < 32 or highest >= 0xC2:
-            self._inspect(data.tobytes())
+        hidden = lowest < 32 and _has_controls(data)
+        if highest >= 0xC2:
+            # Looking for lead bytes first spares most columns the slower searches.
+            text = data.tobytes()
+            hidden = hidden or any(lead in text for lead in b"\xc2\xe2\xef")
+            if any(lead in text for lead in b"\xcc\xcd\xe1\xe3"):
+                self._join_accents()
+        if hidden:
+            self.notes["hidden_characters"] = to_mask(pc.match_substring_regex(self.column, _HIDDEN))
 
     def _trim(self, offsets: Integers, is_ascii: bool) -> None:
         trimmed = pc.ascii_trim(self.column, " \t") if is_ascii else pc.utf8_trim(self.column, _PADDING)
         self.notes["trimmed_spaces"] = np.diff(text_parts(trimmed)[0]) != np.diff(offsets)
         self.column = trimmed
 
-    def _inspect(self, data: bytes) -> None:
-        # Looking for lead bytes first spares most columns the slower search.
-        if any(lead in data for lead in (b"\xcc", b"\xcd", b"\xe1", b"\xe3")):
-            apart = pc.match_substring_regex(self.column, _SEPARATE_ACCENT)
-            if apart.true_count:
-                joined = text_array(
-                    [unicodedata.normalize("NFC", t) for t in self.column.filter(apart).to_pylist()]
-                )
-                before, self.column = self.column, pc.replace_with_mask(self.column, apart, joined)
-                self.notes["joined_accents"] = to_mask(pc.not_equal(before, self.column))
-        view = np.frombuffer(data, np.uint8)
-        controls = np.count_nonzero(view < 32) > sum(np.count_nonzero(view == byte) for byte in b"\t\n\r")
-        if controls or any(lead in data for lead in (b"\xc2", b"\xe2", b"\xef")):
-            self.notes["hidden_characters"] = to_mask(pc.match_substring_regex(self.column, _HIDDEN))
+    def _join_accents(self) -> None:
+        apart = pc.match_substring_regex(self.column, _SEPARATE_ACCENT)
+        if apart.true_count:
+            joined = text_array(
+                [unicodedata.normalize("NFC", t) for t in self.column.filter(apart).to_pylist()]
+            )
+            before, self.column = self.column, pc.replace_with_mask(self.column, apart, joined)
+            self.notes["joined_accents"] = to_mask(pc.not_equal(before, self.column))
+
+
+def _has_controls(data: Bytes) -> bool:
+    """Other than tabs and line ends."""
+    for start in range(0, len(data), CACHED_BYTES):
+        strip = data[start : start + CACHED_BYTES]
+        if ((strip < 32) & (strip != 10) & (strip != 13) & (strip != 9)).any():
+            return True
+    return False

@@ -10,14 +10,21 @@ from functools import cached_property
 
 import numpy as np
 
-from feedgate.reading.arrays import Bytes, Hashes, Integers, Mask
+from feedgate.reading.arrays import CACHED_BYTES, Bytes, Hashes, Integers, Mask
 from feedgate.reading.source import count_line_ends
 
 
-def _bits(view: Bytes, mark: str) -> Hashes:
-    """One bit for each byte, set where it is `mark`."""
-    packed = np.packbits(view == ord(mark), bitorder="little")
-    return np.append(packed, np.zeros(8 - len(packed) % 8, np.uint8)).view("<u8")
+def _bits(view: Bytes, *marks: str) -> list[Hashes]:
+    """For each of `marks`, one bit for each byte, set where it is one of those characters."""
+    packed = [np.zeros(len(view) // 64 * 8 + 8, np.uint8) for _ in marks]
+    for start in range(0, len(view), CACHED_BYTES):
+        strip = view[start : start + CACHED_BYTES]
+        for bits, (first, *others) in zip(packed, map(str.encode, marks), strict=True):
+            found = strip == first
+            for other in others:
+                found |= strip == other
+            bits[start // 8 : (start + len(strip) + 7) // 8] = np.packbits(found, bitorder="little")
+    return [bits.view("<u8") for bits in packed]
 
 
 class Inside:
@@ -42,9 +49,12 @@ class Inside:
     def last_row_end(self, data: bytes) -> int:
         """The offset just past the last line end that is not within quotes, or 0."""
         view = np.frombuffer(data, np.uint8)
-        ends = (_bits(view, "\n") | _bits(view, "\r")) & ~self.bits
-        words = np.flatnonzero(ends)
-        return 64 * int(words[-1]) + int(ends[words[-1]]).bit_length() if len(words) else 0
+        for start in reversed(range(0, len(view), CACHED_BYTES)):
+            (ends,) = _bits(view[start : start + CACHED_BYTES], "\n\r")
+            ends &= ~self.bits[start // 64 :][: len(ends)]
+            if len(words := np.flatnonzero(ends)):
+                return start + 64 * int(words[-1]) + int(ends[words[-1]]).bit_length()
+        return 0
 
 
 @dataclass(slots=True)
@@ -71,7 +81,7 @@ class Quoting:
 
     def inside(self, data: bytes) -> Inside | None:
         """None where there are no quotes."""
-        return Inside(_bits(np.frombuffer(data, np.uint8), self.quote)) if self._has_quotes(data) else None
+        return Inside(*_bits(np.frombuffer(data, np.uint8), self.quote)) if self._has_quotes(data) else None
 
     def _has_quotes(self, data: bytes) -> bool:
         return bool(self.quote) and self.quote.encode() in data
@@ -110,11 +120,10 @@ class Quoting:
         if self.backslash and b"\\" in data:
             return None
         view = np.frombuffer(data, np.uint8)
-        quotes = _bits(view, self.quote)
+        quotes, allowed = _bits(view, self.quote, self.delimiter + ("\n\r" if b"\r" in data else "\n"))
         inside = Inside(quotes)
-        allowed = quotes | inside.bits | _bits(view, self.delimiter) | _bits(view, "\n")
-        if b"\r" in data:
-            allowed |= _bits(view, "\r")
+        allowed |= quotes
+        allowed |= inside.bits
         allowed[len(data) >> 6] |= np.uint64(1 << (len(data) & 63))
         one, last = np.uint64(1), np.uint64(63)
         beside = quotes << one | quotes >> one

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from feedgate.reading.arrays import Mask, text_array, to_arrow, to_mask
 from feedgate.reading.cells import Cells
-from feedgate.reading.distinct import text_keys
+from feedgate.reading.distinct import SEGMENT, padded_rows, row_keys, text_keys
 from feedgate.reading.formats import Facts, Format, Measure, Syntax, traits_where
 from feedgate.reading.options import ColumnType
 
@@ -26,8 +26,16 @@ class Text:
         return np.ones(len(cells), np.bool_)
 
     def measure(self, cells: Cells, syntax: Syntax) -> Measure:
-        extremes = pc.min_max(cells.array)
-        return Measure(text_keys(cells.offsets, cells.data), extremes[0].as_py(), extremes[1].as_py())
+        lengths = cells.offsets[1:] - cells.offsets[:-1]
+        if lengths.max() > SEGMENT or not cells.data.min():  # A NUL would pass for padding.
+            low, high = pc.min_max(cells.array).values()
+            return Measure(text_keys(cells.offsets, cells.data), low.as_py(), high.as_py())
+        keys, extremes = [], []
+        for words, sizes in padded_rows(cells.data, cells.offsets[:-1], lengths):
+            texts = words.view(f"S{words[0].nbytes}").ravel()  # Of one width, they are compared much faster.
+            extremes += [texts[texts.argmin()], texts[texts.argmax()]]
+            keys.append(row_keys(words, sizes))
+        return Measure(np.concatenate(keys), min(extremes).decode(), max(extremes).decode())
 
     def values(self, cells: Cells, syntax: Syntax) -> list[str]:
         return cells.texts()
