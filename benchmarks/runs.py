@@ -55,7 +55,7 @@ def measure(runs: int, draws: int) -> dict[str, list[float]]:
 
             def timed(what: str, target, shows) -> None:
                 started = time.perf_counter()
-                target.dispatch_event("click")
+                target.click()
                 shows.wait_for(state="attached")
                 page.wait_for_selector(IDLE)
                 seconds.setdefault(what, []).append(time.perf_counter() - started)
@@ -73,7 +73,7 @@ def measure(runs: int, draws: int) -> dict[str, list[float]]:
                 failed = page.get_by_text(f"{(runs - 1) // FAILS_EVERY:,} runs", exact=True)
                 timed(
                     "Showing the failed runs",
-                    page.locator(".st-key-url-state button", has_text="Failed"),
+                    page.locator(".st-key-url-state").get_by_text("Failed", exact=True),
                     failed,
                 )
     return seconds
