@@ -192,3 +192,19 @@ def test_the_doctor_tells_our_dags_of_another_version(server, tmp_path):
 
     assert state_with(version_tag()).state == "ok"
     assert "another version" in state_with("feedgate-0.0.1").message
+
+
+def test_airflow_2s_403_is_a_wrong_password_until_the_password_has_worked(server, monkeypatch):
+    def answer(handler):
+        handler.send_response(statuses.pop(0))
+        handler.end_headers()
+        handler.wfile.write(b'{"is_paused": true}')
+
+    statuses = [403, 200, 403]
+    monkeypatch.setattr(Handler, "do_GET", answer)
+    airflow = connect_any(AirflowSettings(url=server.url, version=2, dags={"export": "export"}))
+    with pytest.raises(ServiceError, match="refused the user name or password"):
+        airflow.dag("export")
+    assert airflow.dag("export").is_paused
+    with pytest.raises(ServiceError, match="may not read"):
+        airflow.dag("export")
