@@ -39,6 +39,11 @@ def to_mask(array: pa.Array) -> Mask:
     return bits[array.offset : array.offset + len(array)].view(np.bool_)
 
 
+def texts_at(array: pa.Array, rows: Integers) -> list[str]:
+    texts: list[str] = array.take(to_arrow(rows)).to_pylist()
+    return texts
+
+
 def text_parts(array: pa.Array) -> tuple[Integers, Bytes]:
     """A text array's offsets, counted from 0, and its bytes."""
     _, offset_buffer, data_buffer = array.buffers()

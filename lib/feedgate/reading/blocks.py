@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from feedgate.reading.arrays import Integers, Mask, text_array, text_parts, to_arrow, to_mask
-from feedgate.reading.cells import Tidied
+from feedgate.reading.cells import Cells, Tidied, present
 from feedgate.reading.chunks import Chunk
 from feedgate.reading.codes import readable_size
 from feedgate.reading.findings import Findings
@@ -22,12 +22,19 @@ from feedgate.reading.limits import Limits
 class Block:
     columns: list[pa.Array]  # Tidied text. An empty text is an empty cell.
     lines: Integers  # On which each row starts.
-    findings: Findings
-    share: float
-    size: int
+    findings: Findings = field(default_factory=Findings)
+    share: float = 1.0
+    size: int = 0
+    remembered: dict[object, tuple[Cells, Mask]] | None = None  # For a block that is gone through again.
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def present(self, position: int, null_words: tuple[str, ...]) -> tuple[Cells, Mask]:
+        remembered = {} if self.remembered is None else self.remembered
+        if (position, null_words) not in remembered:
+            remembered[position, null_words] = present(self.columns[position], null_words)
+        return remembered[position, null_words]
 
 
 def parse_block(chunk: Chunk, header: Header, limits: Limits, undecodable_as: str | None) -> Block:

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +21,7 @@ from feedgate.reading.arrays import (
     to_mask,
     to_numpy,
 )
+from feedgate.reading.lazy import lazy
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -55,12 +55,20 @@ class Cells:
     def where(self, mask: Mask) -> "Cells":
         return self if mask.all() else Cells(self.array.filter(to_arrow(mask)))
 
-    def texts(self) -> list[str]:
-        texts: list[str] = self.array.to_pylist()
-        return texts
+    @lazy
+    def lengths(self) -> Integers:
+        return self.offsets[1:] - self.offsets[:-1]
 
-    @cached_property
+    @lazy
+    def different(self) -> "Cells":
+        """Each text once, in order of first appearance."""
+        return Cells(pc.unique(self.array))
+
+    @lazy
     def _patterned(self) -> pa.Array:
+        """Each cell's pattern. For bare digits, a number that stands for it: those are compared faster."""
+        if len(self) and self.data.min() >= 48 and self.data.max() <= 57:
+            return to_arrow(np.where(self.data.take(self.offsets[:-1]) == 48, -self.lengths, self.lengths))
         digit = self.data - np.uint8(48) < 10
         follows_digit = np.empty_like(digit)
         follows_digit[1:] = digit[:-1]
@@ -71,12 +79,13 @@ class Cells:
         nines *= 57
         return text_from_parts(self.offsets, np.maximum(self.data, nines, out=nines))
 
-    @cached_property
+    @lazy
     def patterns(self) -> tuple[str, ...]:
         """The different results of `pattern_of`, in order of first appearance."""
-        return tuple(pc.unique(self._patterned).to_pylist())
+        found = pc.unique(self._patterned).to_pylist()
+        return tuple(p if isinstance(p, str) else ("0" if p < 0 else "9").ljust(abs(p), "9") for p in found)
 
-    @cached_property
+    @lazy
     def pattern_numbers(self) -> Integers:
         """For each cell, the position of its pattern in `patterns`."""
         if len(self.patterns) == 1:
@@ -101,14 +110,14 @@ def shared(work: Callable[[Cells, K], T]) -> Callable[[Cells, K], T]:
 
 def present(column: pa.Array, null_words: tuple[str, ...]) -> tuple[Cells, Mask]:
     """The cells that are not null, and which rows have them."""
-    offsets, data = text_parts(column)
-    filled = offsets[1:] != offsets[:-1]
+    cells = Cells(column)
+    offsets, filled = cells.offsets, cells.lengths > 0
     if null_words:
         filled &= ~to_mask(pc.is_in(column, value_set=text_array(null_words)))
         return Cells(column.filter(to_arrow(filled))), filled
     if not filled.all():
-        column = text_from_parts(np.append(offsets[:-1][filled], offsets[-1]), data)
-    return Cells(column), filled
+        cells = Cells(text_from_parts(np.append(offsets[:-1][filled], offsets[-1]), cells.data))
+    return cells, filled
 
 
 class Tidied:
@@ -154,6 +163,9 @@ def _has_controls(data: Bytes) -> bool:
     """Other than tabs and line ends."""
     for start in range(0, len(data), CACHED_BYTES):
         strip = data[start : start + CACHED_BYTES]
-        if ((strip < 32) & (strip != 10) & (strip != 13) & (strip != 9)).any():
+        unexplained = np.count_nonzero(strip < 32)
+        for byte in b"\n\r\t":
+            unexplained -= np.count_nonzero(strip == byte) if unexplained else 0
+        if unexplained:
             return True
     return False

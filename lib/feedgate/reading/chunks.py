@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from feedgate.reading.arrays import Integers
 from feedgate.reading.codes import Refusal, readable_size
+from feedgate.reading.lazy import lazy
 from feedgate.reading.limits import Limits
 from feedgate.reading.quoting import Inside, Quoting, last_line_end
 from feedgate.reading.source import Source, count_line_ends
@@ -46,7 +46,7 @@ class Chunk:
     def unfinished(self) -> bool:
         return _is_unfinished(self.data)
 
-    @cached_property
+    @lazy
     def _inside(self) -> Inside | None:
         return self.inside or self.quoting.inside(self.data)
 
@@ -54,7 +54,7 @@ class Chunk:
         """The indices of those offsets that are outside quotes."""
         return np.flatnonzero(~self._inside.at(offsets)) if self._inside else np.arange(len(offsets))
 
-    @cached_property
+    @lazy
     def line_ends(self) -> Integers:
         """The offset of each line's last byte."""
         view = np.frombuffer(self.data, np.uint8)
@@ -64,21 +64,21 @@ class Chunk:
         ends[-1:] = True
         return np.flatnonzero(ends)
 
-    @cached_property
+    @lazy
     def _closing_lines(self) -> Integers:
         """The lines, from 0, on which a row ends."""
         return np.append(self._unquoted(self.line_ends[:-1]), len(self.line_ends) - 1)
 
-    @cached_property
+    @lazy
     def bounds(self) -> Integers:
         """Row n is `data[bounds[n]:bounds[n + 1]]`."""
         return np.append(0, self.line_ends[self._closing_lines] + 1) if self.data else np.zeros(1, np.int64)
 
-    @cached_property
+    @lazy
     def row_lines(self) -> Integers:
         return np.append(0, self._closing_lines[:-1] + 1) + self.first_line
 
-    @cached_property
+    @lazy
     def widths(self) -> Integers:
         """How many fields each row has."""
         delimiters = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord(self.quoting.delimiter))

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
-import pyarrow.compute as pc
+import numpy as np
 
 from feedgate.core.column_names import column_key
 from feedgate.core.masking import shape
 from feedgate.core.problems import Problem
 from feedgate.reading import summary
+from feedgate.reading.arrays import texts_at
 from feedgate.reading.cells import Cells
 from feedgate.reading.codes import listed, problem, shortened
 from feedgate.reading.column_scan import ColumnScan
@@ -33,10 +34,9 @@ _DATE_NAME = re.compile(
 
 def column_profile(name: str, scan: ColumnScan, sample: Cells, row_count: int) -> ColumnProfile:
     form, facts, tally = scan.verdict.format, scan.verdict.facts, scan.tally
-    different = pc.unique(sample.array)
-    meaning, sensitive = classify(
-        name, form.type, different[:: len(different) // _VALUES_CLASSIFIED + 1].to_pylist()
-    )
+    counted = summary.Counted(sample.array)
+    spread = np.arange(0, len(counted.texts), len(counted.texts) // _VALUES_CLASSIFIED + 1)
+    meaning, sensitive = classify(name, form.type, texts_at(counted.texts, spread))
     profile = ColumnProfile(
         name, column_key(name), form.type, meaning, sensitive, row_count - scan.value_count
     )
@@ -49,7 +49,7 @@ def column_profile(name: str, scan: ColumnScan, sample: Cells, row_count: int) -
         else shortened([family.plain(v, form) for v in (tally.low, tally.high)])
     )
     undecided, is_number = bool(scan.verdict.open_choices), form.syntax.family == "number"
-    profile = replace(
+    return replace(
         profile,
         unique_count=min(tally.distinct.count(), scan.value_count),
         unique_exact=tally.distinct.exact,
@@ -61,10 +61,7 @@ def column_profile(name: str, scan: ColumnScan, sample: Cells, row_count: int) -
         decimal_mark=cast(DecimalMark | None, proven) if "comma" in facts.traits or proven == "," else None,
         misfit=tally.misfit if scan.hints.expected != "unknown" or _is_almost(scan) else None,
         unit=form.unit or None,
-    )
-    return replace(
-        profile,
-        top_values=summary.top_values(sample, STRING if undecided else form),
+        top_values=summary.top_values(sample, counted, STRING if undecided else form),
         shapes=summary.shapes(sample),
         histogram=() if undecided else summary.histogram(sample, form),
     )

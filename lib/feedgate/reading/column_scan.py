@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from feedgate.reading.arrays import Integers, text_array, to_arrow
-from feedgate.reading.cells import Cells, present
+from feedgate.reading.arrays import Integers, text_array, texts_at, to_arrow
+from feedgate.reading.blocks import Block
+from feedgate.reading.cells import Cells
 from feedgate.reading.codes import LINES_KEPT, shortened
 from feedgate.reading.distinct import Distinct
 from feedgate.reading.formats import Format, Measure
@@ -58,7 +58,7 @@ class Tally:
         if self.nearest:
             rows = np.flatnonzero(~FAMILIES[self.nearest.syntax.family].fitting(cells, self.nearest))
             first = rows[:LINES_KEPT]
-            found = zip(lines[first].tolist(), cells.array.take(to_arrow(first)).to_pylist(), strict=True)
+            found = zip(lines[first].tolist(), texts_at(cells.array, first), strict=True)
             with self._lock:
                 self.misfit_count += len(rows)
                 self._misfits = sorted([*self._misfits, *found])[:LINES_KEPT]
@@ -86,17 +86,17 @@ class ColumnScan:
         self._wanted: ColumnType = hints.expected
         self._lock = Lock()
 
-    def add(self, column: pa.Array, lines: Integers) -> None:
-        cells, filled = present(column, self.null_words)
+    def add(self, block: Block, field: int) -> None:
+        cells, filled = block.present(field, self.null_words)
         if not len(cells):
             return
         with self._lock:
             self.value_count += len(cells)
-            self.first_line = min(self.first_line, int(lines[filled.argmax()]))
+            self.first_line = min(self.first_line, int(block.lines[filled.argmax()]))
             proposed = self.tally is None and self._propose(cells)
         tally = self.tally
         assert tally
-        different = Cells(pc.unique(cells.array)) if self.repetitive else cells
+        different = cells.different if self.repetitive else cells
         if not proposed and self.evidence:
             found = survey(different, self.evidence, self._wanted)
             with self._lock:
@@ -105,22 +105,23 @@ class ColumnScan:
         if syntax.family == "text" or syntax in self.evidence:
             tally.add(FAMILIES[syntax.family].measure(different, syntax))
             if tally.nearest:
-                tally.add_misfits(cells, lines[filled])
+                tally.add_misfits(cells, block.lines[filled])
 
     def _propose(self, cells: Cells) -> bool:
         """Returns whether that took a survey of all the cells."""
         whole = len(cells) <= 2 * _PROBED_CELLS
         probe = cells if whole else Cells(cells.array.take(to_arrow(spread_rows(len(cells), _PROBED_CELLS))))
-        self.repetitive = len(probe) >= _PROBED_CELLS and len(pc.unique(probe.array)) < 0.7 * len(probe)
-        self._examples = probe.array.take(to_arrow(np.arange(min(len(probe), LINES_KEPT))))
-        self.evidence = survey(probe, candidates(probe, self.hints.expected), self._wanted)
+        self.repetitive = len(probe) >= _PROBED_CELLS and len(probe.different) < 0.7 * len(probe)
+        self._examples = pa.concat_arrays([probe.array[:LINES_KEPT]])  # A copy, which lets the block go.
+        surveyed = probe.different if self.repetitive else probe
+        self.evidence = survey(surveyed, candidates(surveyed, self.hints.expected), self._wanted)
         verdict = decide(self.evidence, self.hints)
         self.tally = Tally(verdict.format, nearest_format(probe, verdict, self.hints))
         return whole
 
-    def sampled(self, column: pa.Array) -> Cells:
+    def sampled(self, sample: Block, field: int) -> Cells:
         """The values in the sampled rows. A nearly empty column, with none there, gives its first ones."""
-        cells, _ = present(column, self.null_words)
+        cells, _ = sample.present(field, self.null_words)
         return cells if len(cells) else Cells(self._examples)
 
     def settle(self, sample: Cells, elsewhere: frozenset[str]) -> bool:

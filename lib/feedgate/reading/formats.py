@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import pyarrow as pa
 
-from feedgate.reading.arrays import Hashes, Mask
+from feedgate.reading.arrays import Hashes, Integers, Mask
 from feedgate.reading.cells import Cells
 from feedgate.reading.options import ColumnType
 
@@ -92,7 +92,7 @@ class Family(Protocol):
 
     def measure(self, cells: Cells, syntax: Syntax) -> Measure: ...
 
-    def values(self, cells: Cells, syntax: Syntax) -> list[Any]: ...
+    def values(self, cells: Cells, syntax: Syntax, rows: Integers) -> list[Any]: ...
 
     def plain(self, value: Any, form: Format) -> str: ...
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feedgate.core.errors import InvalidRequestError
-from feedgate.reading.arrays import Floats, Hashes, Integers, Mask, text_parts, to_arrow, to_numpy
+from feedgate.reading.arrays import Floats, Hashes, Integers, Mask, text_parts, texts_at, to_arrow, to_numpy
 from feedgate.reading.cells import Cells, present, shared
 from feedgate.reading.distinct import text_keys
 from feedgate.reading.formats import LONGEST_TYPED, Facts, Format, Measure, Syntax, merged, traits_where
+from feedgate.reading.lazy import lazy
 from feedgate.reading.options import ColumnType
 
 MARKS = (".", ",")
@@ -123,7 +124,7 @@ class _Plain:
             text = pc.replace_substring_regex(text, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
         self.text = text
 
-    @cached_property
+    @lazy
     def floats(self) -> Floats:
         if self.facts.whole_digits < 19 and not self.facts.traits & {
             "point_written",
@@ -144,7 +145,7 @@ class _Plain:
             result[rows] = [test(Decimal(text)) for text in self.text.filter(to_arrow(rows)).to_pylist()]
         return result
 
-    @cached_property
+    @lazy
     def lengths(self) -> Integers:
         return np.diff(text_parts(self.text)[0])
 
@@ -172,7 +173,7 @@ class _Plain:
             self.facts.whole_digits + self.facts.scale < _FLOAT_DIGITS and "exponent" not in self.facts.traits
         )
 
-    @cached_property
+    @lazy
     def _exponents(self) -> tuple[Integers, pa.Array, Integers]:
         """The rows that have one, their digits before it, and its value."""
         offsets, data = text_parts(self.text)
@@ -292,8 +293,8 @@ class Numbers:
             return Measure(plain.keys(), Decimal(repr(low)), Decimal(repr(high)))
         return Measure(plain.keys(), min(plain.exact(floats == low)), max(plain.exact(floats == high)))
 
-    def values(self, cells: Cells, syntax: Syntax) -> list[Decimal]:
-        return [Decimal(text) for text in _plain(cells, syntax.choice).text.to_pylist()]
+    def values(self, cells: Cells, syntax: Syntax, rows: Integers) -> list[Decimal]:
+        return [Decimal(text) for text in texts_at(_plain(cells, syntax.choice).text, rows)]
 
     def plain(self, value: Decimal, form: Format) -> str:
         if not value.is_finite():

@@ -40,7 +40,7 @@ def _plain(column: pa.Array, plan: ColumnPlan) -> list[str | None]:
     cells, filled = present(column, plan.null_words)
     form = STRING if plan.verdict.open_choices else plan.verdict.format
     family = FAMILIES[form.syntax.family]
-    values = iter(family.values(cells, form.syntax) if len(cells) else ())
+    values = iter(family.values(cells, form.syntax, np.arange(len(cells))) if len(cells) else ())
     return [family.plain(next(values), form) if has_value else None for has_value in filled.tolist()]
 
 
@@ -113,7 +113,7 @@ def _arrow_type(kind: ColumnType, plan: ColumnPlan | None) -> pa.DataType:
 def _typed(block: Block, plan: ColumnPlan | None, kind: pa.DataType) -> pa.Array:
     if plan is None:
         return pa.nulls(len(block), kind)
-    cells, filled = present(block.columns[plan.field], plan.null_words)
+    cells, filled = block.present(plan.field, plan.null_words)
     if not len(cells):
         return pa.nulls(len(block), kind)
     syntax = (STRING if kind == pa.string() else plan.verdict.format).syntax

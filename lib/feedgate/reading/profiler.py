@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from feedgate.core.column_names import column_key, match_names
@@ -44,7 +45,7 @@ def profile_table(
     header = table.header
     scans = _scans(table, options, expected)
     row_count, findings, sample = _first_pass(table, scans, on_progress)
-    samples = [scan.sampled(column) for column, scan in zip(sample, scans, strict=True)]
+    samples = [scan.sampled(sample, field) for field, scan in enumerate(scans)]
     _settle(table, scans, samples)
 
     problems = table.problems
@@ -68,7 +69,7 @@ def profile_table(
     problems += [p for p in findings.problems() if p.code != "hidden_characters" or p.column not in typed]
     if not row_count and not any(p.severity == "error" for p in problems):
         problems.append(problem("no_rows"))
-    return Profile(row_count, table.dialect, tuple(columns), _ordered(problems), len(sample[0])), plans
+    return Profile(row_count, table.dialect, tuple(columns), _ordered(problems), len(sample)), plans
 
 
 def _ordered(problems: Sequence[Problem]) -> tuple[Problem, ...]:
@@ -90,14 +91,14 @@ def _scans(table: Table, options: ReadOptions, expected: Sequence[ExpectedColumn
 
 def _first_pass(
     table: Table, scans: Sequence[ColumnScan], on_progress: Progress | None
-) -> tuple[int, Findings, list[pa.Array]]:
-    def scan_block(block: Block) -> tuple[int, float, Findings, list[pa.Array]]:
-        for scan, column in zip(scans, block.columns, strict=True):
-            scan.add(column, block.lines)
+) -> tuple[int, Findings, Block]:
+    def scan_block(block: Block) -> tuple[int, float, Findings, Block]:
+        for field, scan in enumerate(scans):
+            scan.add(block, field)
         return len(block), block.share, block.findings, _sample(block)
 
     row_count, done, findings = 0, 0.0, Findings()
-    samples: list[list[pa.Array]] = []
+    samples: list[Block] = []
     for rows, share, found, sample in table.map(scan_block):
         row_count, done = row_count + rows, done + share
         findings.update(found)
@@ -108,17 +109,22 @@ def _first_pass(
     return row_count, findings, _joined(samples)
 
 
-def _joined(samples: Sequence[list[pa.Array]]) -> list[pa.Array]:
-    return [pa.concat_arrays(parts) for parts in zip(*samples, strict=True)]
+def _joined(samples: Sequence[Block]) -> Block:
+    if len(samples) == 1:
+        return samples[0]
+    columns = [pa.concat_arrays(parts) for parts in zip(*(s.columns for s in samples), strict=True)]
+    return Block(columns, np.concatenate([sample.lines for sample in samples]))
 
 
-def _sample(block: Block) -> list[pa.Array]:
+def _sample(block: Block) -> Block:
     most = min(_SAMPLE_ROWS, _SAMPLE_BYTES * len(block) / max(1, block.size))
     wanted = math.ceil(most * block.share)
     if wanted >= len(block):
-        return block.columns
-    rows = to_arrow(spread_rows(len(block), wanted))
-    return [column.take(rows) for column in block.columns]
+        return block
+    rows = spread_rows(len(block), wanted)
+    # As one table, so that a thousand columns take one call.
+    batch = pa.RecordBatch.from_arrays(block.columns, names=[""] * len(block.columns))
+    return Block(batch.take(to_arrow(rows)).columns, block.lines[rows])
 
 
 def _settle(table: Table, scans: Sequence[ColumnScan], samples: Sequence[Cells]) -> None:
@@ -128,7 +134,7 @@ def _settle(table: Table, scans: Sequence[ColumnScan], samples: Sequence[Cells])
 
     def scan_again(block: Block) -> None:
         for field in unsettled:
-            scans[field].add(block.columns[field], block.lines)
+            scans[field].add(block, field)
 
     while unsettled := [field for field in unsettled if not scans[field].settle(samples[field], proven)]:
         for _ in table.map(scan_again):

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feedgate.core.masking import shape
-from feedgate.reading.arrays import Floats, Integers, text_from_parts, text_parts, to_arrow, to_numpy
+from feedgate.reading.arrays import Floats, Integers, text_from_parts, texts_at, to_numpy
 from feedgate.reading.cells import Cells
 from feedgate.reading.codes import shortened
 from feedgate.reading.formats import Format
@@ -32,25 +32,37 @@ _ALIKE = bytes.maketrans(
 _shape = lru_cache(maxsize=4096)(shape)
 
 
-def _commonest(array: pa.Array, most: int) -> tuple[pa.Array, list[int]]:
-    texts, counted = pc.value_counts(array).flatten()
-    counts = to_numpy(counted, np.int64)
-    order = np.argsort(-counts, kind="stable")[:most]
-    return texts.take(to_arrow(order)), counts[order].tolist()
+class Counted:
+    """The different texts of an array, in order of first appearance."""
+
+    def __init__(self, array: pa.Array) -> None:
+        encoded = pc.dictionary_encode(array)
+        self.texts = encoded.dictionary
+        self._numbers = to_numpy(encoded.indices, np.int32).astype(np.intp)
+
+    def commonest(self, most: int) -> tuple[Integers, list[int]]:
+        """For each, a row that has it, and its count."""
+        counts = np.bincount(self._numbers)
+        order = (-counts).argsort(kind="stable")[:most]
+        rows = np.empty_like(counts)
+        rows[self._numbers] = np.arange(len(self._numbers))
+        return rows[order], counts[order].tolist()
 
 
-def top_values(cells: Cells, form: Format) -> tuple[tuple[str, int], ...]:
-    texts, counts = _commonest(cells.array, _MOST)
+def top_values(cells: Cells, counted: Counted, form: Format) -> tuple[tuple[str, int], ...]:
+    rows, counts = counted.commonest(_MOST)
     family = FAMILIES[form.syntax.family]
-    plain = shortened([family.plain(value, form) for value in family.values(Cells(texts), form.syntax)])
+    plain = shortened([family.plain(value, form) for value in family.values(cells, form.syntax, rows)])
     return _added_up(plain, counts)
 
 
 def shapes(cells: Cells) -> tuple[tuple[str, int], ...]:
-    offsets, data = text_parts(pc.utf8_slice_codeunits(cells.array, 0, _SHAPED_CHARACTERS))
+    if cells.lengths.max() > _SHAPED_CHARACTERS:
+        cells = Cells(pc.utf8_slice_codeunits(cells.array, 0, _SHAPED_CHARACTERS))
     # Texts that must have one shape are merged first, since `shape` is slow.
-    texts, counts = _commonest(text_from_parts(offsets, data.tobytes().translate(_ALIKE)), _SHAPES_COUNTED)
-    return _added_up([*map(_shape, texts.to_pylist())], counts)
+    alike = text_from_parts(cells.offsets, cells.data.tobytes().translate(_ALIKE))
+    rows, counts = Counted(alike).commonest(_SHAPES_COUNTED)
+    return _added_up([*map(_shape, texts_at(alike, rows))], counts)
 
 
 def _added_up(texts: Sequence[str], counts: Sequence[int]) -> tuple[tuple[str, int], ...]:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -111,7 +112,8 @@ class Table:
         """The result of `work` for each block, in the file's order. Large files use several threads."""
         if self._only:
             if self._kept is None:
-                self._kept = self._parse(self._without_footer(self._body(self._only)), self._source)
+                block = self._parse(self._without_footer(self._body(self._only)), self._source)
+                self._kept = replace(block, remembered={})
             yield work(self._kept)
             return
         source = self._new_source()

@@ -185,10 +185,10 @@ class Times:
         least, most = int(nanos[micros == low].min()), int(nanos[micros == high].max())
         return Measure((micros * 1000 + nanos).view(np.uint64), low * 1000 + least, high * 1000 + most)
 
-    def values(self, cells: Cells, syntax: Syntax) -> list[int]:
+    def values(self, cells: Cells, syntax: Syntax, rows: Integers) -> list[int]:
         micros, nanos, _ = moments(cells, syntax)
-        rest = [0] * len(micros) if nanos is None else nanos.tolist()
-        return [whole * 1000 + part for whole, part in zip(micros.tolist(), rest, strict=True)]
+        rest = [0] * len(rows) if nanos is None else nanos[rows].tolist()
+        return [whole * 1000 + part for whole, part in zip(micros[rows].tolist(), rest, strict=True)]
 
     def plain(self, value: int, form: Format) -> str:
         seconds, nanos = divmod(value, 10**9)

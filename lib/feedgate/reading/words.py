@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from feedgate.reading.arrays import Mask, text_array, to_arrow, to_mask
+from feedgate.reading.arrays import Integers, Mask, text_array, texts_at, to_arrow, to_mask
 from feedgate.reading.cells import Cells
 from feedgate.reading.distinct import SEGMENT, padded_rows, row_keys, text_keys
 from feedgate.reading.formats import Facts, Format, Measure, Syntax, traits_where
@@ -26,19 +26,18 @@ class Text:
         return np.ones(len(cells), np.bool_)
 
     def measure(self, cells: Cells, syntax: Syntax) -> Measure:
-        lengths = cells.offsets[1:] - cells.offsets[:-1]
-        if lengths.max() > SEGMENT or not cells.data.min():  # A NUL would pass for padding.
+        if cells.lengths.max() > SEGMENT or not cells.data.min():  # A NUL would pass for padding.
             low, high = pc.min_max(cells.array).values()
             return Measure(text_keys(cells.offsets, cells.data), low.as_py(), high.as_py())
         keys, extremes = [], []
-        for words, sizes in padded_rows(cells.data, cells.offsets[:-1], lengths):
+        for words, sizes in padded_rows(cells.data, cells.offsets[:-1], cells.lengths):
             texts = words.view(f"S{words[0].nbytes}").ravel()  # Of one width, they are compared much faster.
             extremes += [texts[texts.argmin()], texts[texts.argmax()]]
             keys.append(row_keys(words, sizes))
         return Measure(np.concatenate(keys), min(extremes).decode(), max(extremes).decode())
 
-    def values(self, cells: Cells, syntax: Syntax) -> list[str]:
-        return cells.texts()
+    def values(self, cells: Cells, syntax: Syntax, rows: Integers) -> list[str]:
+        return texts_at(cells.array, rows)
 
     def plain(self, value: str, form: Format) -> str:
         return value
@@ -68,8 +67,8 @@ class Booleans:
         true = _among(cells, _TRUE)
         return Measure(true.astype(np.uint64), bool(true.all()), bool(true.any()))
 
-    def values(self, cells: Cells, syntax: Syntax) -> list[bool]:
-        return [bool(value) for value in _among(cells, _TRUE)]
+    def values(self, cells: Cells, syntax: Syntax, rows: Integers) -> list[bool]:
+        return [bool(value) for value in _among(cells, _TRUE)[rows]]
 
     def plain(self, value: bool, form: Format) -> str:
         return "true" if value else "false"
