@@ -59,6 +59,7 @@ def test_a_large_file_moves_by_multipart_copy_before_its_source_goes(seaweedfs, 
     desk, calls = Desk(s3_settings(seaweedfs)), []
     content = b"sku,note\n" + b"".join(b"K%d,%s\n" % (number, b"x" * 1000) for number in range(11_000))
     desk.land("crm_orders.csv", content)
+    desk.store.check_safe_moves()  # It makes a small copy of its own.
     for operation in ("CopyObject", "UploadPartCopy", "HeadObject", "DeleteObject"):
         before_each(desk, operation, lambda params, name=operation: calls.append((name, params["Key"])))
     assert desk.ingest().counts()["passed"] == 1
@@ -93,6 +94,30 @@ def test_a_server_that_ignores_conditional_deletes_moves_nothing_until_that_is_s
             desk = Desk(settings.model_copy(update={"s3": settings.s3.but(accept_delete_race=True)}))
         assert desk.ingest().counts()["passed"] == 1
         assert_sound(desk, [b"sku,qty\nK1,4\n"])
+
+
+@pytest.mark.parametrize("server", ["seaweedfs", "minio", "moto_s3"])
+def test_after_the_probe_a_copy_overwrites_on_no_server(server, request):
+    settings = s3_settings(request.getfixturevalue(server))
+    store = Desk(settings.model_copy(update={"s3": settings.s3.but(accept_delete_race=True)})).store
+    store.check_safe_moves()
+    store.write("source", b"new")
+    store.write("taken", b"old")
+    assert store.copy(store.stat("source"), "taken") is None
+    assert store.read("taken").data == b"old"
+
+
+def test_one_more_file_in_a_batch_costs_nine_requests(seaweedfs):
+    desk, calls, costs = Desk(s3_settings(seaweedfs)), [], []
+    desk.daily(1, "sku,qty\nK1,4\n")
+    before_each(desk, "*", calls.append)
+    for days in ([2], [3, 4]):
+        for day in days:
+            desk.land(f"crm_orders_202601{day:02}.csv", f"sku,qty\nK{day},4\n")
+        calls.clear()
+        assert desk.ingest().counts()["passed"] == len(days)
+        costs.append(len(calls))
+    assert costs[1] - costs[0] == 9
 
 
 def test_a_versioned_bucket_works_like_any_other(seaweedfs):

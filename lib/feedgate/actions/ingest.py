@@ -17,7 +17,9 @@ from feedgate.intake.lookout import Lookout
 from feedgate.intake.worker import Result, unfinished_feeds, work_on
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED
-from feedgate.store.lease import is_leased
+from feedgate.ledger.identity import delivery_id
+from feedgate.ledger.state import FeedState
+from feedgate.store.lease import leased_among
 from feedgate.store.protocol import ObjectInfo
 
 # Long enough for another run's small files, short enough that its huge one does not hold this run up.
@@ -32,12 +34,13 @@ def survey(workspace: Workspace, actor: Actor) -> dict[str, list[Task]]:
     """The feeds that have work due, and no worker. One with no files has work that was left unfinished."""
     actor.require(Role.VIEWER, "see waiting files")
     files, unfinished = list_incoming(workspace), unfinished_feeds(workspace)
-    work = {}
-    for feed in {*files, *unfinished}:
+    feeds, work = {*files, *unfinished}, {}
+    # Leases first: a busy feed's log is long, and growing.
+    for feed in feeds - leased_among(workspace.store, feeds):
         state = workspace.ledger.state(feed)
         tasks = due_tasks(workspace, state, files.get(feed, ()))
         has_work = tasks or state.open or feed in unfinished
-        if has_work and is_due(state, WHOLE_FEED, workspace.now()) and not is_leased(workspace.store, feed):
+        if has_work and is_due(state, WHOLE_FEED, workspace.now()):
             work[feed] = tasks
     return work
 
@@ -70,15 +73,16 @@ def ingest(
         time.sleep(max((seconds_until_whole(workspace, info) for info in listed), default=0))
     by = workspace.author(actor, run)
 
+    def plan(state: FeedState) -> list[Task]:
+        nonlocal files
+        # Another worker has had the feed since the listing. One look costs less than a try at each file.
+        if any(delivery_id(info) in state.deliveries for info in files.get(state.feed, ())):
+            files = list_incoming(workspace)
+        return due_tasks(workspace, state, files.get(state.feed, ()), retry_faults=retry_faults)
+
     def work(feed: str) -> Iterator[Result]:
         if is_due(workspace.ledger.known_state(feed), WHOLE_FEED, workspace.now(), retry_faults=retry_faults):
-            yield from work_on(
-                workspace,
-                feed,
-                by,
-                lambda state: due_tasks(workspace, state, files.get(feed, ()), retry_faults=retry_faults),
-                patience,
-            )
+            yield from work_on(workspace, feed, by, plan, patience)
 
     report = run_feeds(sorted(chosen, key=lambda feed: _total_size(files.get(feed, []))), work, on_result)
     send_now(workspace)

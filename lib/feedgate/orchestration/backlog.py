@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 # Rough costs: they only have to tell a few seconds of work from a few minutes.
-_SECONDS_A_FILE = 0.05
+_SECONDS_A_FILE = 0.025
 _BYTES_A_SECOND = 50 * 1024**2
 _PACKED_RATIO = 8
 _SECONDS_A_TASK = 10  # Starting a task costs a second or two, so a smaller share is not worth one.

@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO
 
@@ -124,11 +125,16 @@ class FolderStore:
             self._path(key).unlink(missing_ok=True)
 
     def _path(self, key: str) -> Path:
-        path = self._root / key
-        folder = path if key.endswith("/") or not key else path.parent
-        if "\0" in key or ".." in key.split("/") or not folder.resolve().is_relative_to(self._root):
+        if "\0" in key or key.startswith("/") or ".." in key.split("/") or self._links_outside(key):
             raise StoreError(f"{key!r} leads outside the store, so it is not used.")
-        return path
+        return self._root / key
+
+    def _links_outside(self, key: str) -> bool:
+        """Resolving a path costs more than most of what is done with it, so only a link calls for that."""
+        _, *folders = accumulate((str(self._root), *key.split("/")[:-1]), "{}/{}".format)
+        return any(map(os.path.islink, folders)) and not Path(folders[-1]).resolve().is_relative_to(
+            self._root
+        )
 
     def _entries(self, prefix: str) -> Iterator[os.DirEntry[str]]:
         with self._explained(), suppress(*_ABSENT), os.scandir(self._path(prefix)) as entries:

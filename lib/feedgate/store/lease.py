@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from pydantic import ValidationError
@@ -31,6 +31,12 @@ class Lease(Record):
 def is_leased(store: Store, feed: str) -> bool:
     lease = _parsed(store.read(layout.LEASES + feed))
     return lease is not None and lease.is_live()
+
+
+def leased_among(store: Store, feeds: Collection[str]) -> set[str]:
+    """Those that a worker has now."""
+    names = (info.key.removeprefix(layout.LEASES) for info in store.list(layout.LEASES)) if feeds else ()
+    return {name for name in names if name in feeds and is_leased(store, name)}
 
 
 @contextmanager

@@ -46,7 +46,7 @@ def new_client(
     config = Config(
         connect_timeout=5,
         retries={"mode": "standard", "total_max_attempts": 3},
-        max_pool_connections=64,
+        max_pool_connections=200,  # Eight feeds, each with its threads. They are opened as needed.
         # Some compatible servers cannot take the checksums that botocore adds by default.
         request_checksum_calculation="when_required" if settings.endpoint_url else None,
         response_checksum_validation="when_required" if settings.endpoint_url else None,
@@ -70,8 +70,8 @@ class S3Store:
         self._client, self._bucket = client, bucket
         self._prefix = f"{prefix.strip('/')}/" if prefix.strip("/") else ""
         self._accept_delete_race = accept_delete_race
-        self._probed = False
         self.bills_requests = ".amazonaws.com" in client.meta.endpoint_url
+        self._probed = self._refuses_taken_copies = False
 
     def url(self, key: str = "") -> str:
         return f"s3://{self._bucket}/{self._prefix}{key}"
@@ -86,9 +86,16 @@ class S3Store:
     def check_safe_moves(self) -> None:
         if self._probed:
             return
-        key = layout.PROBES + uuid.uuid4().hex
+        key, other = (layout.PROBES + uuid.uuid4().hex for _ in range(2))
         self.write(key, b"probe")
         try:
+            self.write(other, b"")
+            try:
+                self._copy_whole(other, key)
+            except ClientError as error:
+                self._refuses_taken_copies = code_of(error) == "PreconditionFailed"
+            except BotoCoreError:
+                pass  # The next request will say what is wrong.
             if self.swap(key, b"probe", None):
                 raise StoreError(
                     f"The server of {self.url()} ignores conditional writes, so workers could overwrite "
@@ -103,6 +110,7 @@ class S3Store:
                 )
         finally:
             self.delete(key)
+            self.delete(other)
         self._probed = True
 
     def list(self, prefix: str) -> Iterator[ObjectInfo]:
@@ -164,13 +172,17 @@ class S3Store:
         return False
 
     def copy(self, source: ObjectInfo, destination: str) -> ObjectInfo | None:
+        is_single, made = source.size <= LARGEST_SINGLE_COPY, None
         # Some servers ignore If-None-Match on a copy. A work copy's name is new, so it needs no look.
-        if not destination.startswith(layout.WORK) and self.stat(destination):
+        is_guarded = destination.startswith(layout.WORK) or (is_single and self._refuses_taken_copies)
+        if not is_guarded and self.stat(destination):
             return None
-        copy = self._copy_in_parts if source.size > LARGEST_SINGLE_COPY else self._copy_whole
         with self._explained(source.key), _unless_condition_fails():
             try:
-                copy(source, destination)
+                if not is_single:
+                    self._copy_in_parts(source, destination)
+                elif (reply := self._copy_whole(source.key, destination)).get("ETag") == _etag(source):
+                    made = _info(destination, source.size, reply)  # The same ETag proves the same bytes.
             except ClientError as error:
                 # SeaweedFS answers InvalidArgument, not NoSuchKey, for a source that is gone.
                 if code_of(error) == "InvalidArgument" and not self._is_unchanged(source):
@@ -181,7 +193,7 @@ class S3Store:
             if not source.key.startswith(layout.WORK) and not self._is_unchanged(source):
                 self.delete(destination)
                 raise SourceChangedError(source.key)
-            if (made := self.stat(destination)) and made.size == source.size:
+            if (made := made or self.stat(destination)) and made.size == source.size:
                 return made
             raise StoreUnavailableError(f"The copy of {source.key} is not whole, so the original was kept.")
         if self.stat(destination):
@@ -203,12 +215,11 @@ class S3Store:
         with self._explained(key), _unless_absent():
             self._client.delete_object(**self._at(key))
 
-    def _copy_whole(self, source: ObjectInfo, destination: str) -> None:
-        self._client.copy_object(
-            **self._at(destination),
-            CopySource=self._copy_source(source),
-            IfNoneMatch="*",
+    def _copy_whole(self, key: str, destination: str) -> Mapping[str, Any]:
+        reply = self._client.copy_object(
+            **self._at(destination), CopySource=self._copy_source(key), IfNoneMatch="*"
         )
+        return reply.get("CopyObjectResult", {})
 
     def _copy_in_parts(self, source: ObjectInfo, destination: str) -> None:
         head: Mapping[str, Any] = self._client.head_object(**self._at(source.key))
@@ -222,7 +233,7 @@ class S3Store:
             reply = self._client.upload_part_copy(
                 **upload,
                 PartNumber=number,
-                CopySource=self._copy_source(source),
+                CopySource=self._copy_source(source.key),
                 CopySourceRange=f"bytes={start}-{min(start + step, source.size) - 1}",
             )
             return {"PartNumber": number, "ETag": reply["CopyPartResult"]["ETag"]}
@@ -257,8 +268,8 @@ class S3Store:
     def _at(self, key: str) -> dict[str, Any]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}
 
-    def _copy_source(self, source: ObjectInfo) -> "CopySourceTypeDef":
-        return {"Bucket": self._bucket, "Key": self._prefix + source.key}
+    def _copy_source(self, key: str) -> "CopySourceTypeDef":
+        return {"Bucket": self._bucket, "Key": self._prefix + key}
 
     @contextmanager
     def _explained(self, key: str) -> Iterator[None]:
