@@ -18,6 +18,7 @@ from feedgate.intake.examining import Examiner
 from feedgate.intake.verdict import Candidate, decide
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import ContractChanged, Judged
+from feedgate.ledger.lookup import Lookup
 from feedgate.ledger.records import Delivery
 from feedgate.ledger.state import FeedState, oldest_first
 from feedgate.reading.profile import Profile
@@ -132,6 +133,8 @@ def _simulate(
         )
         draft.apply(change, by, number)
 
+    lookup = Lookup(draft)
+
     @cache
     def profile_of(delivery_id: str) -> Profile | None:
         return passed.get(delivery_id) or ledger.profile(state, state.deliveries[delivery_id])
@@ -145,11 +148,12 @@ def _simulate(
         candidate = Candidate(delivery.arrival, delivery.key, delivery.size, delivery.sha256)
         examine = partial(rules.results, delivery, verdicts[delivery.last.entry, delivery.id])
         try:
-            verdict = decide(draft, candidate, partial(_itself, profile), example, examine)
+            verdict = decide(draft, candidate, partial(_itself, profile), example, examine, lookup)
         except FeedgateError as error:
             return FileEffect(delivery, None, str(error))
         for event in verdict.events:
             draft.apply(event, by, number)
+        lookup.add(delivery.id)
         passed[delivery.id], cause = profile, verdict.judged.cause
         message = next((p.message for p in verdict.judged.problems if cause and p.code == cause.code), "")
         awaits_rules = delivery.id in rules.put_off and not cause

@@ -23,6 +23,7 @@ from feedgate.intake.setting_aside import without_set_aside
 from feedgate.intake.verdict import Candidate, Verdict, decide
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import Event, Judged
+from feedgate.ledger.lookup import Lookup
 from feedgate.ledger.records import Author, Delivery, Move
 from feedgate.ledger.state import FeedState
 from feedgate.reading.profile import Profile
@@ -30,7 +31,7 @@ from feedgate.reading.reader import Reading, size_refusal
 from feedgate.store import layout
 from feedgate.store.protocol import ArchivedError, ObjectInfo, SourceChangedError, StoreError
 
-REQUEST_THREADS = 16
+REQUEST_THREADS = 25  # A full batch in two rounds.
 _READ_THREADS = min(4, os.cpu_count() or 1)
 
 
@@ -133,16 +134,20 @@ class Batch:
         files = [file for file in self._files if file.task.is_open(state)]
         draft, events, writing = state.fork(), list[Event](), {}
         self._examiner.unstored.clear()
-        seen = {delivery.sha256 for delivery in state.live()}
+        lookup = Lookup(draft)
         for position, file in enumerate(files):
             task = file.task
             if layout.place_of(task.key) == "incoming" and why_waiting(draft, task.arrival):
                 continue
             # Only a few ahead: when the contract changes, what was read ahead must be read again.
             for ahead in files[position : position + _READ_THREADS + 1]:
-                if ahead.path and ahead.sha256 not in seen and not ahead.error and draft.contract.columns:
+                if (
+                    ahead.path
+                    and not (ahead.error or lookup.live_with(ahead.sha256))
+                    and draft.contract.columns
+                ):
                     self._reading(ahead, draft.contract)
-            verdict = self._verdict(file, draft, state)
+            verdict = self._verdict(file, draft, state, lookup)
             if verdict is None:
                 if file.error and not isinstance(file.error, SourceChangedError):  # That is a new delivery.
                     events.append(faulted(state, task.id, task.key, file.error, self._workspace.now()))
@@ -150,12 +155,13 @@ class Batch:
             for event in verdict.events:
                 draft.apply(event, by, state.number + 1)
                 events.append(event)
+            lookup.add(task.id)
             if verdict.judged.outcome == "passed":
                 writing[file] = self._readers.submit(self._write_clean, file, draft.contract, verdict.judged)
                 self._examiner.unstored[task.id] = writing[file].result
         return events, writing
 
-    def _verdict(self, file: _InHand, draft: FeedState, stored: FeedState) -> Verdict | None:
+    def _verdict(self, file: _InHand, draft: FeedState, stored: FeedState, lookup: Lookup) -> Verdict | None:
         def example() -> Profile | None:
             latest = draft.latest()
             if latest and latest.last.entry > stored.number:  # It passed in this batch.
@@ -168,7 +174,7 @@ class Batch:
         try:
             candidate = Candidate(task.arrival, task.key, task.size, file.sha256)
             read = partial(self._profile, file, draft.contract)
-            return decide(draft, candidate, read, example, partial(self._examine, file))
+            return decide(draft, candidate, read, example, partial(self._examine, file), lookup)
         except Exception as error:
             file.error = error
             return None

@@ -12,6 +12,7 @@ from feedgate.core.problems import Problem
 from feedgate.core.words import counted
 from feedgate.intake.rule_problems import holding, rule_problems
 from feedgate.ledger.events import ContractChanged, Event, Judged
+from feedgate.ledger.lookup import Lookup
 from feedgate.ledger.records import Arrival, Cause, Delivery
 from feedgate.ledger.sketches import UNUSUAL
 from feedgate.ledger.state import FeedState
@@ -45,10 +46,10 @@ class Verdict:
         return [self.contract_change, self.judged] if self.contract_change else [self.judged]
 
 
-def timing_of(state: FeedState, arrival: Arrival) -> Timing:
+def timing_of(state: FeedState, arrival: Arrival, lookup: Lookup | None = None) -> Timing:
     """A held file whose schema was accepted counts as passed: the contract already follows it."""
     brought = (state.deliveries.get(version.delivery_id or "") for version in state.versions)
-    known = (state.latest(), *(delivery for delivery in brought if delivery and delivery.is_held))
+    known = ((lookup or state).latest(), *(delivery for delivery in brought if delivery and delivery.is_held))
     return Timing(arrival.data_date, all(d.arrival.age_order <= arrival.age_order for d in known if d))
 
 
@@ -58,29 +59,34 @@ def decide(
     read: Callable[[], Profile],
     example: Callable[[], Profile | None],
     examine: Examine,
+    lookup: Lookup | None = None,
 ) -> Verdict:
     """`read` is not called for a duplicate. `example` gives the profile of the latest file that passed.
 
     `examine` is called only where there are rules, and nothing else holds the file.
+    A caller with many files saves time by keeping a `lookup` of the state.
     """
+    lookup = lookup or Lookup(state)
     arrival, contract = file.arrival, state.contract
     before = state.deliveries.get(arrival.id)
     # A passed file that is read again keeps its place among the others.
-    others = [] if before and before.is_live else state.live()
+    is_new = not (before and before.is_live)
+    previous = next(lookup.older_than(arrival), None) if is_new else None
+    same = lookup.live_with(file.sha256) if is_new else []
     judged = Judged(arrival=arrival, key=file.key, size=file.size, sha256=file.sha256, outcome="failed")
     judged = judged.but(contract_version=contract.version or None)
-    if original := _original_of(file, others, contract.policy.files_are == "snapshots"):
+    if original := _original_of(arrival, same, previous, contract.policy.files_are == "snapshots"):
         return Verdict(judged.but(outcome="duplicate", duplicate_of=original.id))
 
     profile = read()
-    checked = check(contract, profile, timing_of(state, arrival), example)
-    rivals = [other for other in others if other.arrival.covers_same_as(arrival)]
+    checked = check(contract, profile, timing_of(state, arrival, lookup), example)
+    rivals = [other for other in lookup.covering_same_as(arrival) if is_new and other.is_live]
     answer = (before.answer if before else None) or _standing_answer(state, arrival, rivals)
     problems = list(checked.problems)
     if before and before.sha256 not in (None, file.sha256):
         problems.append(Problem("changed_in_place", "notice", "The file was edited after its last attempt."))
     if not profile.errors and contract.policy.files_are == "snapshots":
-        problems += _shrinkage(arrival, profile.row_count, others)
+        problems += _shrinkage(profile.row_count, previous)
     waived, aside = before.waived if before else (), 0
     problems = _after_waivers(problems, waived)
     if contract.rules and not _cause_of(problems):
@@ -89,11 +95,9 @@ def decide(
         judged, aside = judged.but(rules=results), len(positions.set_aside(results))
         problems += rule_problems(results, waived)
         if aside and not any(problem.code == "snapshot_shrank" for problem in problems):
-            problems += _after_waivers(
-                _too_few_left(contract, arrival, profile.row_count - aside, others), waived
-            )
+            problems += _after_waivers(_too_few_left(contract, profile.row_count - aside, previous), waived)
     if not _cause_of(problems):
-        problems += _after_waivers(unusual_problems(state, arrival, profile), waived)
+        problems += _after_waivers(unusual_problems(state, lookup, arrival, profile), waived)
     if rivals and answer is None and not _cause_of(problems):
         problems.append(_resend(rivals))
     judged = judged.but(profile=profile, problems=tuple(problems), cause=_cause_of(problems))
@@ -104,7 +108,7 @@ def decide(
 
     replaces = tuple(rival.id for rival in rivals) if answer == "replace" else ()
     judged = judged.but(
-        outcome="passed", replaces=replaces, corrects=_corrected(state, arrival), set_aside=aside
+        outcome="passed", replaces=replaces, corrects=_corrected(lookup, arrival), set_aside=aside
     )
     if checked.contract == contract:
         return Verdict(judged)
@@ -114,17 +118,12 @@ def decide(
     return Verdict(judged.but(contract_version=grown.version), change)
 
 
-def _original_of(file: Candidate, others: Sequence[Delivery], are_snapshots: bool) -> Delivery | None:
-    same = [other for other in others if other.sha256 == file.sha256]
-    if same and are_snapshots:  # A table can go back to what it was, and that is news.
-        previous = _previous(file.arrival, others)
-        same = [other for other in same if other is previous or other.arrival.covers_same_as(file.arrival)]
+def _original_of(
+    arrival: Arrival, same: Sequence[Delivery], previous: Delivery | None, are_snapshots: bool
+) -> Delivery | None:
+    if are_snapshots:  # A table can go back to what it was, and that is news.
+        same = [other for other in same if other is previous or other.arrival.covers_same_as(arrival)]
     return same[0] if same else None
-
-
-def _previous(arrival: Arrival, others: Sequence[Delivery]) -> Delivery | None:
-    earlier = (other for other in others if other.arrival.age_order < arrival.age_order)
-    return max(earlier, key=lambda other: other.arrival.age_order, default=None)
 
 
 def _standing_answer(state: FeedState, arrival: Arrival, rivals: Sequence[Delivery]) -> str | None:
@@ -134,12 +133,11 @@ def _standing_answer(state: FeedState, arrival: Arrival, rivals: Sequence[Delive
     return None if answer == "ask" or (answer == "replace" and is_stale) else answer
 
 
-def _corrected(state: FeedState, arrival: Arrival) -> tuple[str, ...]:
+def _corrected(lookup: Lookup, arrival: Arrival) -> tuple[str, ...]:
     return tuple(
         other.id
-        for other in state.deliveries.values()
-        if other.arrival.covers_same_as(arrival)
-        and other.is_held
+        for other in lookup.covering_same_as(arrival)
+        if other.is_held
         and other.id != arrival.id
         and other.arrival.arrived_at <= arrival.arrived_at
         # Nothing is wrong with a file that only waits for "replace or add?", so nothing corrects it.
@@ -151,9 +149,7 @@ def _after_waivers(problems: Iterable[Problem], waived: Sequence[str]) -> list[P
     return [replace(p, severity="warning") if p.code in waived else p for p in problems]
 
 
-def _too_few_left(
-    contract: Contract, arrival: Arrival, rows: int, others: Sequence[Delivery]
-) -> Iterator[Problem]:
+def _too_few_left(contract: Contract, rows: int, previous: Delivery | None) -> Iterator[Problem]:
     """Setting rows aside must not do what an empty or a shrunken file may not."""
     if not rows and contract.policy.on_empty_file == "hold":
         message = (
@@ -161,13 +157,10 @@ def _too_few_left(
         )
         yield Problem("nothing_left", "error", message)
     elif contract.policy.files_are == "snapshots":
-        yield from _shrinkage(arrival, rows, others, "good row")
+        yield from _shrinkage(rows, previous, "good row")
 
 
-def _shrinkage(
-    arrival: Arrival, rows: int, others: Sequence[Delivery], noun: str = "row"
-) -> Iterator[Problem]:
-    previous = _previous(arrival, others)
+def _shrinkage(rows: int, previous: Delivery | None, noun: str = "row") -> Iterator[Problem]:
     if previous and 0 < rows < previous.passed_rows / 2:
         message = (
             f"This snapshot has {counted(rows, noun)}, under half of the {previous.passed_rows:,} "

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from itertools import islice
+from itertools import groupby, islice
 from statistics import median
 
 from feedgate.contracts.privacy import sensitive_names
 from feedgate.core.masking import shape
 from feedgate.core.problems import Problem
 from feedgate.core.words import counted, listed
+from feedgate.ledger.lookup import Lookup
 from feedgate.ledger.records import Arrival, Delivery
 from feedgate.ledger.sketches import UNUSUAL, ColumnSketch, checksum, sketch_of
 from feedgate.ledger.state import FeedState
@@ -28,13 +29,13 @@ _FEWEST_ROWS, _FEWEST_OF_A_CATEGORY = 20, 3
 Past = Sequence[tuple[date, ColumnSketch]]
 
 
-def unusual_problems(state: FeedState, arrival: Arrival, profile: Profile) -> list[Problem]:
+def unusual_problems(state: FeedState, lookup: Lookup, arrival: Arrival, profile: Profile) -> list[Problem]:
     """Warnings, or errors where the feed holds on them. Only passed files for earlier dates are history."""
     policy = state.contract.policy.on_unusual
     if policy == "ignore" or profile.errors or not profile.row_count:
         return []
     flags = [
-        *_volume(state, arrival, profile.row_count),
+        *_volume(lookup, arrival, profile.row_count),
         *islice(_columns(state, arrival, profile), _MOST_FLAGS),
     ]
     before = state.deliveries.get(arrival.id)
@@ -44,8 +45,8 @@ def unusual_problems(state: FeedState, arrival: Arrival, profile: Profile) -> li
     return flags
 
 
-def _volume(state: FeedState, arrival: Arrival, rows: int) -> Iterator[Problem]:
-    history = _row_counts(state, arrival)
+def _volume(lookup: Lookup, arrival: Arrival, rows: int) -> Iterator[Problem]:
+    history = _row_counts(lookup, arrival)
     if not history:
         return
     chance = 2.5 / math.exp(median(value for _, value in history) / 2)  # Small counts vary more.
@@ -56,19 +57,18 @@ def _volume(state: FeedState, arrival: Arrival, rows: int) -> Iterator[Problem]:
         yield _flag(f"The file has {counted(rows, 'row')}. {when}{low:,} to {high:,} are expected.")
 
 
-def _row_counts(state: FeedState, arrival: Arrival) -> History:
+def _row_counts(lookup: Lookup, arrival: Arrival) -> History:
     """As logarithms. Of several files for a date, the one with this number, or else nearest this time of day."""
 
     def distance(other: Delivery) -> tuple[bool, int]:
         seconds = (other.arrival.arrived_at - arrival.arrived_at).seconds
         return other.arrival.sequence != arrival.sequence, min(seconds, 86_400 - seconds)
 
-    by_date: dict[date, list[Delivery]] = {}
-    for delivery in state.deliveries.values():
-        if (day := delivery.arrival.data_date) < arrival.data_date:
-            by_date.setdefault(day, []).append(delivery)
-    recent = ((day, [d for d in by_date[day] if d.is_live and d.row_count]) for day in sorted(by_date)[::-1])
-    counts = ((day, math.log(min(files, key=distance).row_count)) for day, files in recent if files)
+    earlier = (
+        d for d in lookup.older_than(arrival) if d.row_count and d.arrival.data_date < arrival.data_date
+    )
+    by_date = groupby(earlier, key=lambda delivery: delivery.arrival.data_date)
+    counts = ((day, math.log(min(reversed([*files]), key=distance).row_count)) for day, files in by_date)
     return list(islice(counts, _VOLUME_DATES))[::-1]
 
 
