@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/installed
-BENCHMARKS ?= metrics planted_faults reading latency effect loads runs rules
+BENCHMARKS ?= metrics planted_faults reading latency effect loads runs rules throughput
 
 .PHONY: run setup tools test lint format bench pins check-pins chaos-loads test-airflow2
 
@@ -42,6 +42,12 @@ bench: tools
 # Kills a worker in each stage of a load, in real Airflow. It takes a few minutes.
 chaos-loads: tools
 	$(BIN)/python -m benchmarks.loads_chaos
+
+# The burst on CeleryExecutor, with the services of deploy/compose.yaml as plain processes. CI does not run it.
+.PHONY: bench-celery
+bench-celery: tools
+	PATH="$(CURDIR)/$(BIN):$$PATH" UV_PYTHON=$(BIN)/python sh deploy/install.sh .tools/celery
+	$(BIN)/python -m benchmarks.cluster $(ARGS)
 
 $(BIN)/uv:
 	@test -n "$(PYTHON)" || { echo "Feedgate needs Python 3.11 or later. Install it, or set PYTHON." >&2; exit 1; }

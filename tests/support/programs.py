@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SEAWEEDFS_PREFIX = ROOT / ".tools" / "seaweedfs"
 ACTIONLINT_PREFIX = ROOT / ".tools" / "actionlint"
 MINIO_PREFIX = ROOT / ".tools" / "minio"
+CLUSTER_PREFIX = ROOT / ".tools" / "cluster"
 OIDC_PREFIX = ROOT / ".tools" / "oidc"
 # For root the server runs as `nobody`, who may not be let into the checkout, and it cannot be moved once installed.
 POSTGRES_PREFIX = Path("/opt/feedgate-postgresql") if os.geteuid() == 0 else ROOT / ".tools" / "postgresql"
@@ -64,6 +65,22 @@ def find_postgres():
     )
     names = (POSTGRES_PREFIX / "bin" / "postgres", *debian, "postgres")
     return _find("PostgreSQL", "POSTGRES", names, "Install micromamba or conda and run `make tools`")
+
+
+def find_redis():
+    names = (CLUSTER_PREFIX / "bin" / "redis-server", "redis-server")
+    return _find("Redis", "REDIS_SERVER", names, "Install micromamba or conda")
+
+
+def find_compose():
+    names = (CLUSTER_PREFIX / "bin" / "docker-compose", "docker-compose")
+    return _find("Docker Compose", "DOCKER_COMPOSE", names, "Install micromamba or conda")
+
+
+def install_cluster_programs():
+    """Only `make bench-celery` needs these."""
+    for find in (find_redis, find_compose):
+        _ensure(find, lambda: _install_from_conda_forge(CLUSTER_PREFIX, "redis-server", "docker-compose>=2"))
 
 
 def _find(program, variable, names, remedy):
