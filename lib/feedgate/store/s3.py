@@ -181,8 +181,8 @@ class S3Store:
             try:
                 if not is_single:
                     self._copy_in_parts(source, destination)
-                elif (reply := self._copy_whole(source.key, destination)).get("ETag") == _etag(source):
-                    made = _info(destination, source.size, reply)  # The same ETag proves the same bytes.
+                elif _proves_same_bytes(reply := self._copy_whole(source.key, destination), source):
+                    made = _info(destination, source.size, reply)
             except ClientError as error:
                 # SeaweedFS answers InvalidArgument, not NoSuchKey, for a source that is gone.
                 if code_of(error) == "InvalidArgument" and not self._is_unchanged(source):
@@ -290,6 +290,11 @@ def _info(key: str, size: int, described: Mapping[str, Any]) -> ObjectInfo:
 
 def _etag(info: ObjectInfo) -> str:
     return f'"{info.version.partition(":")[2]}"'
+
+
+def _proves_same_bytes(copied: Mapping[str, Any], source: ObjectInfo) -> bool:
+    """The same ETag does. Another proves nothing: encryption and uploads in parts change it."""
+    return "LastModified" in copied and copied.get("ETag", "").strip('"') == _etag(source).strip('"')
 
 
 @contextmanager
