@@ -8,10 +8,22 @@ from feedgate.demo.fill import fill
 from feedgate.ledger.format import read_label
 from tests.support.dashboard import APP, words_on
 from tests.support.desk import STEWARD
+from tests.support.faults import Death, FaultyStore, end_leases, with_store
 
 
 def test_the_sample_store_has_each_mishap_and_every_page_draws_it(desk, draw):
+    with pytest.raises(Death):  # A first start that is cut off.
+        fill(with_store(desk, FaultyStore(desk.store, 150, "dies after")).workspace)
+    end_leases(desk)
     assert fill(desk.workspace)
+    assert (
+        sum(
+            bool(d.duplicate_of)
+            for s in desk.workspace.index.states().values()
+            for d in s.deliveries.values()
+        )
+        == 1
+    )
     assert read_label(desk.store).sample
     causes = {(group.feed, group.cause.code) for group in overview.failure_groups(desk.workspace, STEWARD)}
     assert causes >= {

@@ -1,8 +1,8 @@
 """Fills an empty store by sending the sample files through the real pipeline, on a clock set back."""
 
+import hashlib
 import os
 import random
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,6 +16,7 @@ from feedgate.actions.messages import messages_owed
 from feedgate.contracts.watching import Deadline
 from feedgate.core.actor import SYSTEM, Actor, Role
 from feedgate.core.feed_names import read_path
+from feedgate.core.record import Record
 from feedgate.demo.deliveries import DAYS, SampleFile, files_of_day
 from feedgate.demo.loads import load_sample
 from feedgate.demo.rules import RULES
@@ -25,6 +26,7 @@ from feedgate.ledger.format import read_label, write_label
 from feedgate.ledger.log import Ledger
 from feedgate.outbox.box import Outbox
 from feedgate.settings import AlertSettings, CloudWatchSettings, GitHubSettings, SmtpSettings
+from feedgate.store import layout
 from feedgate.store.folder import FolderStore
 
 SAMPLE_STEWARD = Actor("sample steward", Role.ADMIN)
@@ -32,26 +34,49 @@ _UNCONFIRMED = "till.sales"
 _WITHOUT_DEADLINE = "help.tickets"  # Its page shows the one that its history suggests.
 
 
-def fill(workspace: Workspace, on_progress: Callable[[int, int], None] | None = None) -> bool:
-    """False, with nothing written, if the store holds anything. `on_progress` gets days done, and days."""
-    if next(workspace.store.list(""), None) or not write_label(workspace.store, sample=True):
+class _Progress(Record):
+    """Kept in the store while it is being filled, so that the next start finishes a fill that was cut off."""
+
+    now: datetime
+    days_left: int = DAYS
+
+
+def fill(workspace: Workspace) -> bool:
+    """False, with nothing written, if the store holds anything but an unfinished sample."""
+    store = workspace.store
+    if blob := store.read(layout.SAMPLE_PROGRESS):
+        progress = _Progress.model_validate_json(blob.data)
+    elif next(store.list(""), None):
         return False
-    workspace.ledger.label = read_label(workspace.store)
-    now = workspace.now().astimezone(workspace.settings.timezone) - timedelta(minutes=1)
+    else:
+        progress = _Progress(now=workspace.now() - timedelta(minutes=1))
+        store.write(layout.SAMPLE_PROGRESS, progress.model_dump_json().encode())
+    write_label(store, sample=True)
+    workspace.ledger.label = read_label(store)
+    now = progress.now.astimezone(workspace.settings.timezone)
     chance, own_ledger, workspace = random.Random(0), workspace.ledger, _unheard(workspace)
-    for ago in reversed(range(DAYS)):
+    for ago in reversed(range(progress.days_left)):
         for file in files_of_day(now, ago):
-            _land(workspace, file)
+            feed = read_path(file.path).feed
+            if not _is_judged(workspace, feed, file):
+                _land(workspace, file)
             then = _at(workspace, file.lands_at + timedelta(seconds=chance.uniform(2.2, 3.4)))
-            ingest(then, SYSTEM, feeds=[read_path(file.path).feed]).raise_for_faults()
+            ingest(then, SYSTEM, feeds=[feed]).raise_for_faults()
         _play_steward(_at(workspace, now - timedelta(days=ago)), ago)
-        if on_progress:
-            on_progress(DAYS - ago, DAYS)
+        store.write(layout.SAMPLE_PROGRESS, progress.but(days_left=ago).model_dump_json().encode())
     Outbox(workspace.store).send_due(CHANNEL, partial(send_dispatches, workspace), workspace.now())
     for feed in own_ledger.feeds():
         own_ledger.state(feed)
     load_sample(workspace, SAMPLE_STEWARD)
+    store.delete(layout.SAMPLE_PROGRESS)
     return True
+
+
+def _is_judged(workspace: Workspace, feed: str, file: SampleFile) -> bool:
+    wanted = f"incoming/{file.path}", hashlib.sha256(file.data).hexdigest()
+    return any(
+        (d.arrival.origin, d.sha256) == wanted for d in workspace.ledger.known_state(feed).deliveries.values()
+    )
 
 
 def _unheard(workspace: Workspace) -> Workspace:

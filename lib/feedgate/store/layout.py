@@ -27,6 +27,7 @@ GITHUB_SENDER = PRIVATE + "github"
 WATCH = PRIVATE + "watch"
 SNOOZES = PRIVATE + "snoozes/"
 LOADS = PRIVATE + "loads/"
+SAMPLE_PROGRESS = PRIVATE + "sample_progress"
 SCHEMAS = "schemas/"
 
 

@@ -67,7 +67,7 @@ def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None
     for version in state.versions:
         number = version.contract.version
         if version.delivery_id == row.id or (
-            (number == under or version is approved) and version.by.actor != "system"
+            (number == under or version is approved) and not version.automatic
         ):
             title = f"Contract version {number}: {version.reason or 'edited'}"
             yield Step(version.by.at, ":blue[:material/contract:]", title, _by(version.by))
