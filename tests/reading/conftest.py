@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pyarrow.parquet as pq
 import pytest
 
-from feedgate.reading import chunks, table, unpacking
+from feedgate.reading import cells, chunks, column_scan, distinct, quoting, table, unpacking
 from feedgate.reading.limits import Limits
 from feedgate.reading.options import ExpectedColumn, OutputColumn, ReadOptions
 from feedgate.reading.reader import Reading, read_file
@@ -83,4 +83,7 @@ def any_blocks(request, monkeypatch):
         monkeypatch.setattr(chunks, "CHUNK_BYTES", 1_500)
         monkeypatch.setattr(chunks, "_FEWEST_LINES", 1)
         monkeypatch.setattr(chunks, "_TAIL_BYTES", 200)
+        monkeypatch.setattr(column_scan, "_HELD_BYTES", 3_000)
+        for module in (cells, distinct, quoting):
+            monkeypatch.setattr(module, "CACHED_BYTES", 512)
         monkeypatch.setattr(table, "_KEPT_BYTES", 0)

@@ -277,3 +277,10 @@ def test_a_large_file_is_sampled_from_end_to_end(read):
 def test_meaning_comes_from_values_and_whole_words(read, name, values, meaning, sensitive):
     (column,) = read("\n".join([name, *values])).columns
     assert (column.semantic_type, column.sensitive) == (meaning, sensitive)
+
+
+@pytest.mark.parametrize("odd", ["a", "a\0", "é" * 32, "é" * 33, "😀", "m" * 8])
+def test_text_is_ordered_and_counted_by_every_byte(read_column, any_blocks, odd):
+    values = [f"m{'m' * (n % 20)}{n % 150}x" for n in range(600)] + [odd, odd + "\0" * (odd == "a\0")]
+    _, column, _ = read_column(values)
+    assert (column.min, column.max, column.unique_count) == (min(values), max(values), len(set(values)))

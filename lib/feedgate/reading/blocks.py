@@ -102,13 +102,14 @@ def _split(chunk: Chunk, header: Header, findings: Findings) -> tuple[list[pa.Ar
 
 def _parse(data: bytes, chunk: Chunk, width: int) -> list[pa.Array]:
     names = [str(position) for position in range(width)]
+    quote = chunk.quoting.quote if chunk.quoting.has_quotes(data) else False  # Arrow is quicker without.
     table = csv.read_csv(
         pa.BufferReader(BOM_UTF8 + data if data.startswith(BOM_UTF8) else data),  # Arrow drops one.
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 8),
         csv.ParseOptions(
             delimiter=chunk.quoting.delimiter,
-            quote_char=chunk.quoting.quote or False,
-            newlines_in_values=True,
+            quote_char=quote,
+            newlines_in_values=bool(quote),
             ignore_empty_lines=False,
         ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False, null_values=[]),

@@ -111,7 +111,8 @@ def shared(work: Callable[[Cells, K], T]) -> Callable[[Cells, K], T]:
 def present(column: pa.Array, null_words: tuple[str, ...]) -> tuple[Cells, Mask]:
     """The cells that are not null, and which rows have them."""
     cells = Cells(column)
-    offsets, filled = cells.offsets, cells.lengths > 0
+    offsets = cells.offsets
+    filled = offsets[1:] != offsets[:-1]
     if null_words:
         filled &= ~to_mask(pc.is_in(column, value_set=text_array(null_words)))
         return Cells(column.filter(to_arrow(filled))), filled

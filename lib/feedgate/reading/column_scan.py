@@ -7,12 +7,12 @@ if it held. Only a column whose proposal fails has to be measured again.
 import sys
 from dataclasses import replace
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from feedgate.reading.arrays import Integers, text_array, texts_at, to_arrow
+from feedgate.reading.arrays import Integers, Mask, text_array, texts_at, to_arrow
 from feedgate.reading.blocks import Block
 from feedgate.reading.cells import Cells
 from feedgate.reading.codes import LINES_KEPT, shortened
@@ -33,6 +33,8 @@ from feedgate.reading.options import ColumnType
 from feedgate.reading.profile import Misfit
 
 _PROBED_CELLS = 2_000
+_ROWS_WORTH_A_LOOK = 10_000  # With fewer, the calls cost more than the cells.
+_HELD_BYTES = 40 * 1024**2  # Of the blocks that those rows come from.
 
 
 class Tally:
@@ -71,6 +73,13 @@ class Tally:
         return Misfit(self.nearest.type, self.misfit_count, lines, shortened(values))
 
 
+class _Part(NamedTuple):
+    cells: Cells
+    lines: Integers  # Of all the block's rows.
+    filled: Mask
+    size: int  # Of the block.
+
+
 class ColumnScan:
     """Threads may add blocks in any order."""
 
@@ -84,15 +93,30 @@ class ColumnScan:
         self.tally: Tally | None = None  # None until there is a value.
         self.repetitive = False  # Then it is quicker to look at each different text once.
         self._wanted: ColumnType = hints.expected
+        self._held: list[_Part] = []
         self._lock = Lock()
 
     def add(self, block: Block, field: int) -> None:
+        """The blocks of a wide table have few rows, so their cells are held until there are more."""
         cells, filled = block.present(field, self.null_words)
         if not len(cells):
             return
         with self._lock:
+            self._held.append(_Part(cells, block.lines, filled, block.size))
+            rows, size = sum(len(p.lines) for p in self._held), sum(p.size for p in self._held)
+        if self.tally is None or rows >= _ROWS_WORTH_A_LOOK or size >= _HELD_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        """Must follow the last block."""
+        with self._lock:
+            parts, self._held = sorted(self._held, key=lambda part: part.lines[0]), []
+        if not parts:
+            return
+        cells = Cells(pa.concat_arrays([p.cells.array for p in parts])) if parts[1:] else parts[0].cells
+        with self._lock:
             self.value_count += len(cells)
-            self.first_line = min(self.first_line, int(block.lines[filled.argmax()]))
+            self.first_line = min(self.first_line, int(parts[0].lines[parts[0].filled.argmax()]))
             proposed = self.tally is None and self._propose(cells)
         tally = self.tally
         assert tally
@@ -105,7 +129,7 @@ class ColumnScan:
         if syntax.family == "text" or syntax in self.evidence:
             tally.add(FAMILIES[syntax.family].measure(different, syntax))
             if tally.nearest:
-                tally.add_misfits(cells, block.lines[filled])
+                tally.add_misfits(cells, np.concatenate([p.lines[p.filled] for p in parts]))
 
     def _propose(self, cells: Cells) -> bool:
         """Returns whether that took a survey of all the cells."""

@@ -102,7 +102,7 @@ class Distinct:
             return len(self._keys)
         # Ertl's estimator, which needs no table of corrections for small counts.
         slots = len(self._ranks)
-        empty, *filled = (int(np.count_nonzero(self._ranks == n)) for n in range(self._ranks.max() + 1))
+        empty, *filled = map(int, np.bincount(self._ranks))
         share = empty / slots
         weight = slots * (share + sum(share ** (2**k) * 2 ** (k - 1) for k in range(1, 20)))
         weight += sum(count / 2**rank for rank, count in enumerate(filled, 1))

@@ -105,6 +105,8 @@ def _first_pass(
         samples = [*samples, sample] if len(samples) < _SAMPLES_APART else [_joined([*samples, sample])]
         if on_progress:
             on_progress(min(1.0, done))
+    for scan in scans:
+        scan.flush()
     findings.update(table.head_findings)
     return row_count, findings, _joined(samples)
 
@@ -139,3 +141,5 @@ def _settle(table: Table, scans: Sequence[ColumnScan], samples: Sequence[Cells])
     while unsettled := [field for field in unsettled if not scans[field].settle(samples[field], proven)]:
         for _ in table.map(scan_again):
             pass
+        for field in unsettled:
+            scans[field].flush()

@@ -81,14 +81,14 @@ class Quoting:
 
     def inside(self, data: bytes) -> Inside | None:
         """None where there are no quotes."""
-        return Inside(*_bits(np.frombuffer(data, np.uint8), self.quote)) if self._has_quotes(data) else None
+        return Inside(*_bits(np.frombuffer(data, np.uint8), self.quote)) if self.has_quotes(data) else None
 
-    def _has_quotes(self, data: bytes) -> bool:
+    def has_quotes(self, data: bytes) -> bool:
         return bool(self.quote) and self.quote.encode() in data
 
     def regular(self, data: bytes, final: bool, longest_cell: int) -> Regular:
         """`data` is whole lines. Unless it is `final`, a row whose quote is still open is left unused."""
-        if not self._has_quotes(data):
+        if not self.has_quotes(data):
             return Regular(data, len(data))
         if inside := self._checked(data):
             if not inside.ends_open:

@@ -24,8 +24,8 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _WESTERN = "windows-1252"
-# Nearly any bytes are valid Windows-1252, and charset-normalizer both refuses a column of `£5` and accepts a
-# name in Cyrillic. Other code pages show as runs of different accents, or as signs such as ³ and ƒ inside words.
+# Nearly any bytes are valid Windows-1252, and at no threshold does charset-normalizer both accept a column of
+# `£5` and refuse Polish. Other code pages show as runs of different accents, or signs such as ³ and ƒ in words.
 _NOT_WESTERN = re.compile(
     rb"(?:([\x80-\x9f\xa1-\xff])(?!\1)){4}|[a-z][\x8e\x9f]|[A-Za-z][\x82\x83\x88\xb3\xb9\xbf][a-z]|\x83.\x83"
 )

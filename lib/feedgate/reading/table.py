@@ -12,6 +12,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from feedgate.core.problems import Problem
 from feedgate.reading import numbers
 from feedgate.reading.arrays import text_array
@@ -33,6 +35,7 @@ T = TypeVar("T")
 
 _KEPT_BYTES = 1024**2  # A file up to this size is parsed once, and kept in memory.
 _MOST_THREADS = 4  # More gain little against the interpreter's lock, and each holds a block.
+_BYTES_AT_ONCE = 48 * 1024**2  # Keeps the large blocks of a wide table from filling the memory.
 _SEP_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(?:\r\n?|\n)', re.I)
 
 
@@ -116,13 +119,15 @@ class Table:
                 self._kept = replace(block, remembered={})
             yield work(self._kept)
             return
+        # Having freed so much at once, glibc keeps memory for the next chunk instead of mapping it afresh.
+        np.empty(31 * 1024**2, np.uint8)
         source = self._new_source()
         threads = min(_MOST_THREADS, _cores())
         pending: deque[Future[T]] = deque()
         with ThreadPoolExecutor(threads, "feedgate-read") as pool, closing(self._chunks(source)) as chunks:
             for chunk in map(self._without_footer, chunks):
                 pending.append(pool.submit(lambda c: work(self._parse(c, source)), chunk))
-                if len(pending) > threads:
+                while len(pending) > min(threads, max(2, _BYTES_AT_ONCE // (len(chunk.data) + 1))):
                     yield pending.popleft().result()
             self._source = source
             while pending:
