@@ -4,9 +4,9 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/installed
-BENCHMARKS ?= metrics planted_faults reading latency effect loads runs rules throughput
+BENCHMARKS ?= reading latency effect throughput dashboard runs metrics planted_faults rules loads
 
-.PHONY: run setup tools test lint format bench pins check-pins chaos-loads test-airflow2
+.PHONY: run setup tools test lint format bench pins check-pins soak chaos-loads test-airflow2
 
 run: setup
 	@exec $(BIN)/feedgate up --demo $(ARGS)
@@ -38,6 +38,10 @@ format: setup
 bench: tools
 	@status=0; for name in $(BENCHMARKS); do \
 		echo "== $$name"; $(BIN)/python -m benchmarks.$$name $(ARGS) || status=1; done; exit $$status
+
+# Kills workers at random while files arrive, on both stores. It takes about ten minutes.
+soak: tools
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 # Kills a worker in each stage of a load, in real Airflow. It takes a few minutes.
 chaos-loads: tools

@@ -53,6 +53,7 @@ TOUR: list[Step] = [
     ("Schemas: compare", click("Compare"), "unchanged columns"),
     ("Feeds", go("Feeds"), "Take on a partner"),
     ("Feeds: a feed", open_first_row, "Double-click a cell"),
+    ("Metrics", go("Metrics"), "Failures by cause"),
     ("Audit", go("Audit"), "Double-click a cell to read"),
     ("Overview", go("Overview"), "The last 30 days"),
 ]

@@ -82,7 +82,9 @@ def test_an_override_needs_a_steward_and_a_reason_and_ends_on_time(desk, opened)
 
 def test_overview_shows_an_open_breaker_and_a_steward_overrides_then_closes_it(desk, draw, opened):
     app = click(draw("overview"), "Check again")
-    assert "Circuit breaker open**  \n:gray[sales · blocks build and publish" in words_on(app)
+    assert all(
+        words in words_on(app) for words in ("Circuit breaker open", "sales · blocks build and publish")
+    )
     assert "1 file failed: crm_orders_20260102.csv" in words_on(app)
     labelled(click(app, "Override").text_input, "Why?").set_value("Month end")
     [*_, submit] = (button for button in app.button if button.label == "Override")

@@ -47,7 +47,7 @@ def test_overview_groups_failures_by_cause_and_can_reach_zero(desk, draw):
     for day, content in enumerate((GOOD, RENAMED, RENAMED + "K7,1\n", CUT_OFF), 1):
         desk.daily(day, content)
     app = draw("overview")
-    assert "Column renamed: qty**  \n:gray[crm.orders · 2 files" in words_on(app)
+    assert all(words in words_on(app) for words in ("Column renamed: qty", "crm.orders · 2 files"))
     assert "Cut-off file" in words_on(app)
     assert [(m.label, m.value) for m in app.metric][:2] == [("Passed", "1"), ("Failed", "3")]
 

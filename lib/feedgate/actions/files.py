@@ -6,6 +6,7 @@ from datetime import date
 
 from feedgate.core.actor import Actor
 from feedgate.core.errors import NotFoundError
+from feedgate.core.feed_names import DATA_SUFFIX
 from feedgate.intake.arrivals import arrivals_of, why_waiting
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED
@@ -28,6 +29,8 @@ class FileFilter:
     until: date | None = None
 
     def sql(self) -> tuple[str, list[object]]:
+        # Without its ending, a whole name also finds the files that were sent under it and got a suffix.
+        words = DATA_SUFFIX.sub("", self.search.strip()).lower().split()
         day = "coalesce(data_date, make_timestamp((arrived_at * 1e6)::BIGINT)::DATE)"
         tests: list[tuple[str, object]] = [
             ("place = ?", self.place),
@@ -36,10 +39,7 @@ class FileFilter:
             ("list_contains(?, status)", list(self.statuses)),
             (f"{day} >= ?", self.since),
             (f"{day} <= ?", self.until),
-            *(
-                ("contains(lower(key || ' ' || feed || ' ' || id), ?)", word)
-                for word in self.search.lower().split()
-            ),
+            *(("contains(lower(key || ' ' || feed || ' ' || id), ?)", word) for word in words),
         ]
         used = [(test, value) for test, value in tests if value]
         return " AND ".join(test for test, _ in used) or "true", [value for _, value in used]

@@ -45,7 +45,9 @@ def absorb(contract: Contract, profile: Profile, timing: Timing, choices: Choice
     matched = contract.match(names)
     _add_renames(contract, names, matched, choices.renames)
     # A new column may be a sensitive one under another name, even if no one has paired the two.
-    may_hold_a_secret = any(column.sensitive and column not in matched.values() for column in contract.columns)
+    may_hold_a_secret = any(
+        column.sensitive and column not in matched.values() for column in contract.columns
+    )
     updated: dict[str, Column] = {}
     taken = {column.key for column in contract.columns}
     for position, found in enumerate(profile.columns):

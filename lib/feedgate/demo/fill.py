@@ -38,7 +38,7 @@ class _Progress(Record):
     """Kept in the store while it is being filled, so that the next start finishes a fill that was cut off."""
 
     now: datetime
-    days_left: int = DAYS
+    days_left: int
 
 
 def fill(workspace: Workspace) -> bool:
@@ -49,7 +49,7 @@ def fill(workspace: Workspace) -> bool:
     elif next(store.list(""), None):
         return False
     else:
-        progress = _Progress(now=workspace.now() - timedelta(minutes=1))
+        progress = _Progress(now=workspace.now() - timedelta(minutes=1), days_left=DAYS)
         store.write(layout.SAMPLE_PROGRESS, progress.model_dump_json().encode())
     write_label(store, sample=True)
     workspace.ledger.label = read_label(store)

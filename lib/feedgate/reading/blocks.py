@@ -12,7 +12,7 @@ from pyarrow import csv
 from feedgate.reading.arrays import Integers, Mask, text_array, text_parts, to_arrow, to_mask
 from feedgate.reading.cells import Cells, Tidied, present
 from feedgate.reading.chunks import Chunk
-from feedgate.reading.codes import readable_size
+from feedgate.reading.codes import binary_size
 from feedgate.reading.findings import Findings
 from feedgate.reading.header import Header
 from feedgate.reading.limits import Limits
@@ -158,7 +158,7 @@ def _check_lengths(columns: Sequence[pa.Array], lines: Integers, limits: Limits,
     large = [text_parts(c)[0] for c in columns if c.buffers()[2].size > limits.cell_bytes]
     if large:
         too_long = np.logical_or.reduce([np.diff(offsets) > limits.cell_bytes for offsets in large])
-        findings.add("cell_too_long", lines[too_long], limit=readable_size(limits.cell_bytes))
+        findings.add("cell_too_long", lines[too_long], limit=binary_size(limits.cell_bytes))
 
 
 def _all_empty(columns: Sequence[pa.Array], rows: int) -> Mask:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from feedgate.reading.arrays import Integers
-from feedgate.reading.codes import Refusal, readable_size
+from feedgate.reading.codes import Refusal, binary_size
 from feedgate.reading.lazy import lazy
 from feedgate.reading.limits import Limits
 from feedgate.reading.quoting import Inside, Quoting, last_line_end
@@ -134,7 +134,7 @@ def cut_chunks(
         count, ends = ends - (rest_ends := count_line_ends(rest)) + _is_unfinished(regular.data), rest_ends
         held, size, stuck_at = [rest], len(rest), 0 if regular.used else len(rest)
         if size > limits.row_bytes + _TAIL_BYTES:
-            raise Refusal("row_too_long", [line + count], limit=readable_size(limits.row_bytes))
+            raise Refusal("row_too_long", [line + count], limit=binary_size(limits.row_bytes))
         if regular.used or last:
             faults = {code: [line + n for n in found] for code, found in regular.faults.items()}
             share = 1.0 if last and line == first_line else regular.used / source.bytes.projected_size

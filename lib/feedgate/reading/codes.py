@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from feedgate.core.problems import Problem, Severity
+from feedgate.core.words import listed
 
 LINES_KEPT = 10
 _LINES_NAMED = 5
@@ -250,11 +251,7 @@ def name_lines(lines: Sequence[int], count: int) -> str:
     named = [str(line) for line in lines[:_LINES_NAMED]]
     if count > len(named):
         named.append(f"{count - len(named):,} more")
-    return ("line " if count == 1 else "lines ") + listed(named)
-
-
-def listed(words: Sequence[str], joint: str = "and") -> str:
-    return f" {joint} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+    return ("line " if count == 1 else "lines ") + listed(named, len(named))
 
 
 def shortened(values: Sequence[str]) -> tuple[str, ...]:
@@ -262,7 +259,8 @@ def shortened(values: Sequence[str]) -> tuple[str, ...]:
     return tuple(v if len(v) <= _LONGEST_VALUE else v[:_LONGEST_VALUE] + "…" for v in values[:LINES_KEPT])
 
 
-def readable_size(size: float) -> str:
+def binary_size(size: float) -> str:
+    """In binary units, in which the limits are round numbers."""
     for unit in ("bytes", "KiB", "MiB", "GiB"):
         if size < 1024:
             return f"{size:.4g} {unit}"

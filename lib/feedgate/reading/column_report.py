@@ -10,10 +10,11 @@ import numpy as np
 from feedgate.core.column_names import column_key
 from feedgate.core.masking import shape
 from feedgate.core.problems import Problem
+from feedgate.core.words import listed
 from feedgate.reading import summary
 from feedgate.reading.arrays import texts_at
 from feedgate.reading.cells import Cells
-from feedgate.reading.codes import listed, problem, shortened
+from feedgate.reading.codes import problem, shortened
 from feedgate.reading.column_scan import ColumnScan
 from feedgate.reading.inference import FAMILIES, NULL_LIKE, STRING, family_of
 from feedgate.reading.options import DateOrder, DecimalMark
@@ -86,7 +87,7 @@ def column_problems(column: ColumnProfile, scan: ColumnScan, sample: Cells) -> I
     if choices and scan.verdict.format.syntax.family == "number":
         yield problem("ambiguous_decimal_mark", [scan.first_line], column=name, choices=choices)
     elif choices:
-        readings = listed([_ORDER_WORDS[order] for order in choices], "or")
+        readings = listed([_ORDER_WORDS[order] for order in choices], joint="or")
         yield problem(
             "ambiguous_date_order", [scan.first_line], column=name, choices=choices, readings=readings
         )

@@ -12,8 +12,9 @@ import numpy as np
 
 from feedgate.core.column_names import column_key, match_names
 from feedgate.core.problems import Problem
+from feedgate.core.words import listed
 from feedgate.reading.chunks import Chunk, Row
-from feedgate.reading.codes import Refusal, listed, problem, readable_size
+from feedgate.reading.codes import Refusal, binary_size, problem
 from feedgate.reading.inference import NULL_LIKE, family_of
 from feedgate.reading.limits import Limits
 from feedgate.reading.options import ExpectedColumn, ReadOptions
@@ -98,7 +99,7 @@ def _first_rows(chunk: Chunk, limits: Limits) -> list[Row]:
             raise Refusal("too_many_columns", [int(chunk.row_lines[index])], limit=limits.columns)
         row = chunk.row(index)
         if not rows and max(map(len, row.cells)) > limits.cell_bytes:
-            raise Refusal("cell_too_long", [row.line], limit=readable_size(limits.cell_bytes))
+            raise Refusal("cell_too_long", [row.line], limit=binary_size(limits.cell_bytes))
         if row.filled:
             rows.append(row)
             cells += len(row.cells)
@@ -262,9 +263,7 @@ def _duplicates(names: Sequence[str], line: int) -> list[Problem]:
     for position, name in enumerate(names, 1):
         positions[column_key(name)].append(position)
     return [
-        problem(
-            "duplicate_column", [line], column=names[found[0] - 1], positions=listed([*map(str, found[:20])])
-        )
+        problem("duplicate_column", [line], column=names[found[0] - 1], positions=listed(found, 20))
         for key, found in positions.items()
         if key and len(found) > 1
     ]

@@ -9,7 +9,7 @@ from feedgate.core.errors import InvalidRequestError
 from feedgate.core.problems import Problem
 from feedgate.reading import output
 from feedgate.reading.arrays import Integers
-from feedgate.reading.codes import Refusal, problem, readable_size
+from feedgate.reading.codes import Refusal, binary_size, problem
 from feedgate.reading.limits import Limits
 from feedgate.reading.options import ExpectedColumn, OutputColumn, ReadOptions
 from feedgate.reading.profile import Profile
@@ -91,4 +91,4 @@ def profile_file(
 def size_refusal(size: int, limits: Limits) -> Problem | None:
     if size <= limits.file_bytes:
         return None
-    return problem("file_too_large", size=readable_size(size), limit=readable_size(limits.file_bytes))
+    return problem("file_too_large", size=binary_size(size), limit=binary_size(limits.file_bytes))

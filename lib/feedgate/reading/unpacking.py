@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from feedgate.core.problems import Problem
-from feedgate.reading.codes import Refusal, problem, readable_size
+from feedgate.reading.codes import Refusal, binary_size, problem
 
 PIECE_BYTES = 1024**2
 _CAREFUL_BYTES = 8 * 1024
@@ -34,7 +34,7 @@ class Unpacker:
                 self.size += len(piece)
                 self.projected_size = max(1, self.size * stored / file.tell())
                 if self.compression and self.size > self._limit:
-                    raise Refusal("unpacked_too_large", limit=readable_size(self._limit))
+                    raise Refusal("unpacked_too_large", limit=binary_size(self._limit))
                 if self.compression and look_ahead and self.projected_size > self._limit:
                     # Unpacking alone is many times quicker than reading, so the refusal comes sooner.
                     look_ahead = False

@@ -24,7 +24,7 @@ _LOOK_EVERY = 2.0
 def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Desk]:
     """A `live` page draws again when files change. One that holds a person's edits should not."""
     _come_in_by_the_entry_point()
-    st.set_page_config(page_title=f"{title} · Feedgate", layout="wide")
+    st.set_page_config(page_title=f"{title} · Feedgate")
     if st.session_state.get("page") != title:
         feedback.forget_dialog()
         st.session_state["page"] = title

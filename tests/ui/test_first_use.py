@@ -1,0 +1,178 @@
+"""What a new steward does on the sample data, in Chromium, starting each time from Overview.
+
+Each task states its clicks, so that a longer way round fails. Starting a DAG and a dispatch need their services,
+and are in test_runs.py and test_dispatches.py.
+"""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.dashboard import see, visit
+from tests.support.product import running_product
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    with running_product(tmp_path_factory.mktemp("sample"), None, "--demo", "--no-airflow") as product:
+        yield product
+
+
+class Steward:
+    def __init__(self, page):
+        self.page, self.clicks = page, 0
+        page.set_default_timeout(60_000)
+
+    @property
+    def dialog(self):
+        return self.page.get_by_role("dialog")
+
+    def settle(self):
+        self.page.wait_for_timeout(400)
+        self.page.locator("[data-test-script-state=notRunning]").wait_for(state="attached")
+
+    def click(self, locator):
+        self.settle()
+        locator.locator("visible=true").first.click()
+        self.clicks += 1
+
+    def press(self, name, scope=None):
+        self.click((scope or self.page).get_by_role("button", name=name))
+
+    def go_to(self, page):
+        self.click(self.page.get_by_test_id("stSidebarNav").get_by_text(page, exact=True))
+        expect(self.page.get_by_role("heading", name=page, exact=True)).to_be_visible()
+
+    def tab(self, name):
+        self.click(self.page.get_by_role("tab", name=name))
+
+    def type(self, label, text):
+        self.click(field := self.page.get_by_label(label, exact=True))
+        field.locator("visible=true").fill(text)
+
+    def card(self, title):
+        cards = self.page.get_by_test_id("stVerticalBlock").filter(has_text=title)
+        return cards.filter(has=self.page.get_by_role("button")).last
+
+    def open_file(self, name):
+        self.go_to("Files")
+        self.type("Search", name)
+        see(self.page, "All 1")
+        self.settle()
+        box = self.page.get_by_test_id("stDataFrame").first.bounding_box()
+        self.page.mouse.move(box["x"] + 65, box["y"] + 50)
+        self.page.mouse.click(box["x"] + 70, box["y"] + 50, delay=100)
+        self.clicks += 1
+        see(self.page, "All files")
+
+
+@pytest.fixture
+def steward(sample, page):
+    visit(page, sample)
+    see(page, "Needs a decision")
+    return Steward(page)
+
+
+def days_ago(sample, days):
+    """By the sample's own dates, in case midnight has passed since it was made."""
+    newest = max(d.arrival.data_date for d in sample.workspace.ledger.state("till.sales").deliveries.values())
+    return newest - timedelta(days=days)
+
+
+def test_what_needs_attention_this_morning_takes_no_click(steward):
+    for words in (
+        "Column renamed: amount",
+        "Cut-off file",
+        "replace or add?",
+        "ads.campaigns",
+        "Sample data",
+    ):
+        expect(steward.page.get_by_text(words).first).to_be_in_viewport()
+
+
+def test_learn_why_a_file_failed_and_write_to_the_partner(steward):
+    see(steward.page, "so the upload was probably cut off")
+    steward.press("Write to partner", steward.card("Cut-off file"))
+    expect(steward.dialog.get_by_role("link", name="Open in e-mail")).to_have_attribute(
+        "href", re.compile("^mailto:data@till")
+    )
+    steward.press("Reject and wait on partner")
+    see(steward.page, "Waiting on partner (2)")
+    assert steward.clicks == 2
+
+
+def test_accept_a_rename_and_release_the_files_behind_it(steward):
+    steward.press("Review change", steward.card("Column renamed: amount"))
+    steward.press("Accept and release 4 files")
+    see(steward.page, "4 passed")
+    assert steward.clicks == 2
+
+
+def test_take_on_a_partner_with_a_deadline_and_two_rules(steward, sample):
+    page = steward.page
+    steward.go_to("Feeds")
+    steward.press("Take on a partner")
+    file = {
+        "name": "acme_prices_20260115.csv",
+        "mimeType": "text/csv",
+        "buffer": b"sku,price\nK1,4.50\nK2,7.25\n",
+    }
+    page.locator("input[type=file]").set_input_files(file)
+    steward.click(page.get_by_text("Snapshots: each file has the whole table"))
+    steward.press("Create acme.prices")
+    see(page, "incoming/acme/prices/YYYY-MM-DD.csv")
+    steward.tab("Deadline")
+    steward.click(page.get_by_text("Expect files by a deadline"))
+    steward.tab("Rules")
+    for column in ("sku", "price"):
+        steward.press("Add a rule")
+        steward.click(steward.dialog.get_by_test_id("stMultiSelect").locator("input"))
+        steward.click(page.get_by_role("option", name=column))
+        page.keyboard.press("Tab")
+        steward.press("Add rule")
+        expect(steward.dialog).to_be_hidden()
+    steward.press("Save as version 2")
+    see(page, "acme.prices is at version 2")
+    contract = sample.workspace.ledger.state("acme.prices").contract
+    assert (contract.deadline is not None, len(contract.rules), steward.clicks) == (True, 2, 16)
+
+
+def test_find_last_tuesdays_file_who_approved_its_schema_and_where_its_rows_went(steward, sample):
+    today = days_ago(sample, 0)
+    steward.open_file(f"customers {today - timedelta(days=(today.weekday() - 2) % 7 + 1)}")
+    steward.tab("History")
+    for words in ("Checked with the partner", "by sample steward", "the table", "clean/crm.customers/"):
+        see(steward.page, words)
+    assert steward.clicks == 4
+
+
+def test_pull_back_yesterdays_wrong_file_and_take_its_correction(steward, sample):
+    name = f"till_sales_{days_ago(sample, 1):%Y%m%d}.csv"
+    steward.open_file(name)
+    steward.press("Withdraw")
+    steward.type("Why?", "Wrong prices")
+    steward.press("Withdraw", steward.dialog)
+    see(steward.page, "Withdrawn")
+    corrected = Path(sample.store, "processed", name).read_bytes().replace(b",S01,", b",S13,")
+    Path(sample.store, "incoming", name).write_bytes(corrected)
+    steward.press("All files")
+    see(steward.page, "Processed 2")
+    state = sample.workspace.ledger.state("till.sales")
+    assert [d.status for d in state.deliveries.values() if d.arrival.origin.endswith(name)] == [
+        "withdrawn",
+        "passed",
+    ]
+    assert steward.clicks == 7
+
+
+def test_report_last_months_on_time_rate(steward):
+    steward.go_to("Metrics")
+    steward.tab("Scorecard")
+    see(steward.page, "Of the files due in the month")
+    with steward.page.expect_download() as download:
+        steward.press("Download")
+    assert "On time" in Path(download.value.path()).read_text()
+    assert steward.clicks == 3
