@@ -79,6 +79,23 @@ def test_a_replaced_table_holds_the_newest_file_by_its_date(loader):
     assert loader.rows("id") == [(1,)]
 
 
+def test_a_replaced_table_keeps_both_files_of_a_date_when_the_second_was_added(duck):
+    duck.daily(1, "id,name\n1,old\n")
+    duck.daily(2, "id,name\n2,north\n")
+    duck.choose_table("replace")
+    duck.load()
+    second = duck.daily(2, "id,name\n3,south\n")
+    duck.reprocess(decisions.answer_resend(duck.workspace, STEWARD, FEED, [second.id], "add"))
+    duck.load()
+    assert duck.rows("id") == [(2,), (3,)]
+    withdraw(duck, second)
+    duck.load()
+    assert duck.rows("id") == [(2,)]
+    duck.daily(3, "id,name\n4,new\n")
+    duck.load()
+    assert duck.rows("id") == [(4,)]
+
+
 def test_a_resend_that_replaces_takes_the_place_of_the_first(duck):
     duck.daily(1, "id,name\n1,kept\n")
     duck.daily(2, "id,name\n2,wrong\n")

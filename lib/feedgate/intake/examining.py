@@ -18,7 +18,6 @@ from feedgate.contracts.rules.model import RuleResult
 from feedgate.intake import clean
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.records import Arrival, Delivery
-from feedgate.ledger.state import FeedState
 from feedgate.reading.reader import Reading
 from feedgate.store import layout
 from feedgate.store.protocol import SourceChangedError, StoreUnavailableError
@@ -94,7 +93,7 @@ class Examiner:
         def rows_of_feed(feed: str) -> list[Path]:
             if feed == contract.feed:
                 return [rows, *self.clean_files(feed, [] if is_snapshot else others)]
-            return self.clean_files(feed, current_deliveries(self.state_of(feed)))
+            return self.clean_files(feed, self.state_of(feed).current())
 
         around = Surroundings(
             as_of=as_of or min(arrival.arrived_at, day_end),
@@ -132,11 +131,3 @@ class Examiner:
             return self._resources.enter_context(fetch())
         except SourceChangedError:
             return None
-
-
-def current_deliveries(state: FeedState) -> list[Delivery]:
-    """Those whose rows make up the feed's table today."""
-    latest = state.latest()
-    if latest is None or state.contract.policy.files_are == "increments":
-        return state.live()
-    return [d for d in state.live() if d is latest or d.arrival.covers_same_as(latest.arrival)]

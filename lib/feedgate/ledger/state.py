@@ -78,6 +78,16 @@ class FeedState(BaseModel):
     def latest(self) -> Delivery | None:
         return max(self.live(), key=lambda delivery: delivery.arrival.age_order, default=None)
 
+    def latest_parts(self) -> list[Delivery]:
+        """The latest, with those that were added beside it for the same date. Oldest first."""
+        if (latest := self.latest()) is None:
+            return []
+        return oldest_first(d for d in self.live() if d is latest or d.arrival.covers_same_as(latest.arrival))
+
+    def current(self) -> list[Delivery]:
+        """Those whose rows make up the feed today."""
+        return self.live() if self.contract.policy.files_are == "increments" else self.latest_parts()
+
     def moves(self) -> list[Move]:
         """Those that are committed, and not yet done."""
         return [move for work in self.open.values() for move in work.moves.values()]

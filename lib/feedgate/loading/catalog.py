@@ -161,8 +161,8 @@ def is_confirmed(state: FeedState) -> bool:
 
 def wanted(state: FeedState, mode: LoadMode) -> dict[str, int]:
     """The deliveries that the table should hold, oldest first, each with the entry of its last reading."""
-    live = oldest_first(state.live())
-    return {delivery.id: delivery.last.entry for delivery in (live[-1:] if mode == "replace" else live)}
+    deliveries = state.latest_parts() if mode == "replace" else oldest_first(state.live())
+    return {delivery.id: delivery.last.entry for delivery in deliveries}
 
 
 def targets_for(settings: Settings, feed: str) -> list[str]:

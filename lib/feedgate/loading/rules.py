@@ -12,7 +12,7 @@ from feedgate.contracts.rules.engine import Surroundings, run_rules
 from feedgate.contracts.rules.model import RuleResult
 from feedgate.core.words import counted
 from feedgate.ledger.log import Ledger
-from feedgate.loading.catalog import rules_of, wanted
+from feedgate.loading.catalog import rules_of
 from feedgate.loading.columns import conformed
 from feedgate.loading.errors import BadRowsError
 from feedgate.loading.records import Column, Snapshot
@@ -29,9 +29,8 @@ def check_rules(settings: Settings, ledger: Ledger, tables: Tables, snapshot: Sn
     with ExitStack() as stack:
 
         def rows_of_feed(feed: str) -> list[Path]:
-            state = ledger.state(feed)
-            ids = wanted(state, "replace" if state.contract.policy.files_are == "snapshots" else "append")
-            return [stack.enter_context(ledger.store.fetch(layout.clean_key(feed, id))) for id in ids]
+            keys = (layout.clean_key(feed, delivery.id) for delivery in ledger.state(feed).current())
+            return [stack.enter_context(ledger.store.fetch(key)) for key in keys]
 
         path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="feedgate-")), "rows.parquet")
         _export(tables, snapshot, _sized(tables, snapshot, used or snapshot.columns[:1]), path)
