@@ -233,6 +233,13 @@ def test_only_allowed_targets_and_people_load(duck):
             request_loads(duck.workspace, actor, [FEED])
 
 
+def test_run_all_leaves_out_the_feeds_that_a_steward_may_only_see(duck):
+    duck.daily(1, "id,name\n1,a\n")
+    duck.choose_table()
+    assert request_loads(duck.workspace, Actor("also looks", Role.STEWARD, ("bank.*",), ("*",))) == 0
+    assert condition(duck) == "not_loaded"
+
+
 def test_a_file_withdrawn_after_staging_is_never_published(duck):
     delivery = duck.daily(1, "id,name\n1,a\n")
     duck.daily(2, "id,name\n2,b\n")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from feedgate.actions.runs.events import watch_run
@@ -58,13 +59,14 @@ def find_load(workspace: Workspace, name: str) -> Load:
 
 
 def all_loads(workspace: Workspace, actor: Actor) -> list[Load]:
-    """Reads only the feeds that have been given a table."""
+    """Those that the actor may run. Reads only the feeds that have been given a table."""
     names = {
         *notes.due_feeds(workspace.store),
         *(name for name in notes.statuses(workspace.store) if "." in name),
     }
-    feeds = [load for name in sorted(names) if actor.covers(name) and (load := _feed_load(workspace, name))]
-    tables = [load for load in catalog.table_loads(workspace.settings).values() if actor.covers(load.name)]
+    may_run = partial(actor.can, Role.STEWARD)
+    feeds = [load for name in sorted(names) if may_run(name) and (load := _feed_load(workspace, name))]
+    tables = [load for load in catalog.table_loads(workspace.settings).values() if may_run(load.name)]
     return [*tables, *feeds]
 
 
