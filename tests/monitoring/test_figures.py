@@ -6,16 +6,20 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from feedgate.actions import decisions, expecting, metrics
+from feedgate.actions import decisions, expecting, metrics, overview
 from feedgate.actions.alert_checks import check_cloudwatch
 from feedgate.actions.metrics import Question
 from feedgate.actions.watching import cloudwatch
+from feedgate.contracts.rules.model import Rule
 from feedgate.core.actor import Actor, Role
+from feedgate.ledger.state import FeedState
 from feedgate.monitoring.periods import periods_of
+from feedgate.monitoring.publishing import points_owed
 from feedgate.monitoring.scorecard import Score
 from feedgate.monitoring.series import STATISTICS, aggregated
 from feedgate.outbox.box import Outbox
 from feedgate.services.cloudwatch import Datum, Series, usable_period
+from feedgate.settings import Settings
 from tests.support.desk import FEED, STEWARD, VIEWER
 from tests.support.history import BROKEN, Timeline, at, rows
 
@@ -207,3 +211,15 @@ def test_a_large_put_is_cut_to_the_documented_limits(published):
 @pytest.mark.parametrize(("days", "seconds"), [(14, 60), (16, 300), (64, 3600)])
 def test_the_period_fits_what_cloudwatch_still_keeps(days, seconds):
     assert usable_period(60, at("06-01 00:00") - timedelta(days=days), at("06-01 00:00")) == seconds
+
+
+def test_rows_set_aside_count_in_no_figure(tmp_path):
+    line = Timeline(tmp_path)
+    line.send("01-04 05:00", "crm_orders_20260104.csv", "sku,qty\nK1,4\n")
+    line.edit(rules=(Rule(name="Positive", kind="range", columns=("qty",), minimum="0", action="set_aside"),))
+    parted = line.send("01-05 05:00", "crm_orders_20260105.csv", "sku,qty\nK2,5\nK3,-5\nK4,6\n")
+    assert overview.figures_of_day(line.workspace, VIEWER, date(2026, 1, 5)).rows == 2
+    assert figures(line).series["rows"][1] == 2
+    entry = line.workspace.ledger.entry(FEED, parted.last.entry)
+    [message] = points_owed(Settings(cloudwatch={"enabled": True}), FeedState(feed=FEED), entry, line.state())
+    assert [value for name, _, value in message.payload["points"] if name == "RowsProcessed"] == [2]

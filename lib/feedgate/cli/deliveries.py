@@ -201,7 +201,7 @@ def withdraw(
     if as_json:
         print_json(public_record(workspace, find_file(workspace, actor, row.id)))
     else:
-        rows = counted(row.row_count or 0, "row")
+        rows = counted(row.passed_rows, "row")
         print(printable(f"{row.key}: {rows} {'put back in' if undo else 'taken out of'} clean/."))
 
 

@@ -49,6 +49,10 @@ class FileRow(NamedTuple):
     set_aside: int = 0
 
     @property
+    def passed_rows(self) -> int:
+        return (self.row_count or 0) - self.set_aside
+
+    @property
     def columns_of_cause(self) -> tuple[str, ...]:
         return split_columns(self.cause_columns)
 

@@ -81,7 +81,7 @@ def alerts_of_entry(before: FeedState, entry: Entry, after: FeedState) -> Iterat
         text = " ".join(flags_of(odd[0]))
         yield _about(after.feed, odd, text, id=f"unusual:{stem}", kind="unusual", severity="warning", at=at)
     if passed and after.contract.alerts.each_processed_file:
-        text = f"{counted(sum(delivery.row_count for delivery in passed), 'row')}."
+        text = f"{counted(sum(delivery.passed_rows for delivery in passed), 'row')}."
         yield _about(
             after.feed, passed, text, id=f"processed:{stem}", kind="processed", severity="notice", at=at
         )

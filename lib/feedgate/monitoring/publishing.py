@@ -66,7 +66,7 @@ def points_owed(settings: Settings, before: FeedState, entry: Entry, after: Feed
 def _points(row: FileRow) -> Iterator[Point]:
     if row.passed_at is not None:
         yield Point("FileProcessed", row.passed_at, 1)
-        yield Point("RowsProcessed", row.passed_at, row.row_count or 0)
+        yield Point("RowsProcessed", row.passed_at, row.passed_rows)
         yield Point("BytesProcessed", row.passed_at, row.size)
         yield Point("TimeToProcessed", row.passed_at, max(0, row.passed_at - row.arrived_at))
     if row.judged_at is not None and (row.first_cause or row.status == "duplicate"):

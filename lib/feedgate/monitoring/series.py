@@ -34,7 +34,7 @@ class Measure(NamedTuple):
 
 MEASURES = {
     "processed": Measure("passed_at"),
-    "rows": Measure("passed_at", value="row_count"),
+    "rows": Measure("passed_at", value="row_count - set_aside"),
     "bytes": Measure("passed_at", value="size"),
     "time_to_processed": Measure("passed_at", value="greatest(0, passed_at - arrived_at)", usual="p95"),
     "judged": Measure("judged_at"),

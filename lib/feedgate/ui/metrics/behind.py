@@ -50,7 +50,7 @@ def show_behind(desk: Desk) -> None:
         "Failed at first for": [row.first_cause and states.title_of(row.first_cause) for row in rows],
         "Feed": [row.feed for row in rows],
         "Arrived": [datetime.fromtimestamp(row.arrived_at, UTC).astimezone(zone) for row in rows],
-        "Rows": [row.row_count for row in rows],
+        "Rows": [row.passed_rows for row in rows],
         "Size": [row.size for row in rows],
     }
     config = {
