@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from feedgate.actions import accepting, contracts, effects, overview
+from feedgate.actions import accepting, contracts, decisions, effects, overview
 from feedgate.contracts.evolving import ColumnChoice
 from feedgate.contracts.history import merge
 from feedgate.core.errors import EditConflictError, InvalidRequestError, NotAllowedError
@@ -175,3 +175,14 @@ def test_a_viewer_can_look_but_not_accept(desk, renamed):
     proposal = accepting.propose(desk.workspace, VIEWER, FEED, renamed.id)
     with pytest.raises(NotAllowedError):
         accepting.accept(desk.workspace, VIEWER, proposal)
+
+
+def test_a_file_put_back_after_a_change_of_type_is_read_again(desk):
+    first = desk.daily(1, "sku,day\nK1,20260101\n")
+    desk.edit_column("day", type="integer")
+    desk.retry(first)
+    decisions.withdraw(desk.workspace, STEWARD, FEED, first.id, "In doubt")
+    desk.reprocess(desk.edit_column("day", type="date").to_reprocess)
+    desk.daily(2, "sku,day\nK2,2026-01-02\n")
+    desk.reprocess(decisions.restore(desk.workspace, STEWARD, FEED, first.id))
+    assert desk.clean("day") == [(date(2026, 1, 1),), (date(2026, 1, 2),)]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Literal
 
+from feedgate.actions.effects import stranded
 from feedgate.actions.reprocess import Target
 from feedgate.contracts.rules.model import RULE_FAILED
 from feedgate.core.actor import Actor, Role
@@ -56,8 +57,13 @@ def withdraw(workspace: Workspace, actor: Actor, feed: str, delivery_id: str, re
     _decide(workspace, actor, feed, "withdrawn", [delivery_id], refusal, _required(reason))
 
 
-def restore(workspace: Workspace, actor: Actor, feed: str, delivery_id: str, reason: str = "") -> None:
-    """Undoes a withdrawal, or a replacement whose replacement has been withdrawn."""
+def restore(
+    workspace: Workspace, actor: Actor, feed: str, delivery_id: str, reason: str = ""
+) -> list[Target]:
+    """Undoes a withdrawal, or a replacement whose replacement has been withdrawn.
+
+    Gives the file to reprocess, if a column's type has changed meanwhile to one that its rows cannot join.
+    """
 
     def refusal(state: FeedState, delivery: Delivery) -> str | None:
         if why := why_not_restorable(state, delivery):
@@ -68,7 +74,8 @@ def restore(workspace: Workspace, actor: Actor, feed: str, delivery_id: str, rea
             raise ArchivedError(delivery.key)
         return None
 
-    _decide(workspace, actor, feed, "restored", [delivery_id], refusal, reason)
+    state = _decide(workspace, actor, feed, "restored", [delivery_id], refusal, reason)
+    return [Target.of(feed, d) for d in stranded(state, state.contract) if d.id == delivery_id]
 
 
 def why_not_restorable(state: FeedState, delivery: Delivery) -> str | None:

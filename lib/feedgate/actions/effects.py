@@ -86,11 +86,8 @@ def effect_of_contract(
         actor.require(Role.STEWARD, "try out a rule", proposed.feed)
         for feed in {rule.feed for rule in proposed.rules if rule.feed and rule not in state.contract.rules}:
             actor.require(Role.VIEWER, "look in a feed", feed)
-    clashing = {
-        version.contract.version for version in state.versions if _clashes(version.contract, proposed)
-    }
-    stranded = [delivery for delivery in state.live() if delivery.last.contract_version in clashing]
-    return _simulate(workspace, state, proposed, [*state.held(), *stranded], brought_by, _SECONDS_FOR_RULES)
+    affected = [*state.held(), *stranded(state, proposed)]
+    return _simulate(workspace, state, proposed, affected, brought_by, _SECONDS_FOR_RULES)
 
 
 def effect_of_reprocessing(workspace: Workspace, actor: Actor, feed: str, ids: Collection[str]) -> Effect:
@@ -98,6 +95,12 @@ def effect_of_reprocessing(workspace: Workspace, actor: Actor, feed: str, ids: C
     actor.require(Role.VIEWER, "preview a decision", feed)
     state = workspace.ledger.state(feed)
     return _simulate(workspace, state, state.contract, [state.delivery(i) for i in ids], None, math.inf)
+
+
+def stranded(state: FeedState, contract: Contract) -> list[Delivery]:
+    """The passed files whose clean files do not read as one table with those of `contract`."""
+    clashing = {v.contract.version for v in state.versions if _clashes(v.contract, contract)}
+    return [delivery for delivery in state.live() if delivery.last.contract_version in clashing]
 
 
 def _clashes(old: Contract, new: Contract) -> bool:

@@ -197,7 +197,12 @@ def withdraw(
     row = find_file(workspace, actor, reference)
     if not row.attempts:
         raise InvalidRequestError(f"{row.key} has not been judged, so it has no rows in clean/.")
-    (decisions.restore if undo else decisions.withdraw)(workspace, actor, row.feed, row.id, reason)
+    if not undo:
+        decisions.withdraw(workspace, actor, row.feed, row.id, reason)
+    elif to_read_again := decisions.restore(workspace, actor, row.feed, row.id, reason):
+        print("A column's type has changed since it passed, so it is read again.", file=sys.stderr)
+        run_reprocessing(workspace, to_read_again, as_json)
+        return
     if as_json:
         print_json(public_record(workspace, find_file(workspace, actor, row.id)))
     else:

@@ -44,11 +44,13 @@ def restore(desk: Desk, feed: str, delivery_id: str) -> None:
         st.warning(plain(f"This file {why}."))
         return
     st.markdown(
-        f"{counted(delivery.passed_rows, 'row')} will return to {plain(feed)}, read as they were when they passed."
+        f"{counted(delivery.passed_rows, 'row')} will return to {plain(feed)}, read as they were when they passed. "
+        "If they no longer fit a column's type, the file is then read again."
     )
     if (reason := ask_reason("Why? (optional)", "Put rows back", "It was right after all")) is not None:
         with st.spinner("Reading the file"):
-            decisions.restore(*desk, feed, delivery_id, reason)
+            to_read_again = decisions.restore(*desk, feed, delivery_id, reason)
+        release(desk, to_read_again)
         close_dialog(f"Put back {counted(delivery.passed_rows, 'row')}.")
 
 
