@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from feedgate.actions import decisions, expecting
+from feedgate.contracts.rules.model import RULE_FAILED, Rule
 from feedgate.monitoring.alerts import flags_of
 from tests.support.desk import FEED, STEWARD
 from tests.support.history import Timeline
@@ -81,6 +82,14 @@ def test_a_flag_waits_on_overview_until_someone_has_looked(line):
     assert expecting.unusual_deliveries(line.workspace, STEWARD) == {FEED: [doubled]}
     expecting.acknowledge(line.workspace, STEWARD, FEED, [doubled.id])
     assert expecting.unusual_deliveries(line.workspace, STEWARD) == {}
+
+
+def test_letting_a_file_through_in_spite_of_a_rule_hides_no_flag(line):
+    line.edit(rules=(Rule(name="Noted", kind="not_null", columns=("note",), action="hold"),))
+    doubled = send(line, MONDAY, 800)
+    assert flags_of(doubled) == []
+    line.reprocess(decisions.waive(line.workspace, STEWARD, FEED, [doubled.id], RULE_FAILED, "No matter"))
+    assert expecting.unusual_deliveries(line.workspace, STEWARD) == {FEED: [line.now(doubled)]}
 
 
 def test_a_lasting_change_becomes_the_usual(line):

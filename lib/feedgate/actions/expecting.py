@@ -10,6 +10,7 @@ from feedgate.intake.finishing import commit_decision
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import Decided, Event
 from feedgate.ledger.records import Delivery
+from feedgate.ledger.sketches import UNUSUAL
 from feedgate.ledger.state import FeedState
 from feedgate.monitoring.deadlines import LOOKBACK, Expected, indexed_outcomes, recent_dues
 from feedgate.monitoring.schedule import dues
@@ -68,8 +69,9 @@ def unusual_deliveries(workspace: Workspace, actor: Actor) -> dict[str, list[Del
     found = {}
     for feed, ids in workspace.seen_by(actor).query(sql, [since]):
         if state := states.get(feed):
-            seen = {i for d in state.decisions if d.kind in ("acknowledged", "waived") for i in d.ids}
-            found[feed] = [state.deliveries[i] for i in ids if i not in seen and i in state.deliveries]
+            seen = {i for d in state.decisions if d.kind == "acknowledged" for i in d.ids}
+            flagged = (state.deliveries[i] for i in ids if i not in seen and i in state.deliveries)
+            found[feed] = [delivery for delivery in flagged if UNUSUAL not in delivery.waived]
     return {feed: deliveries for feed, deliveries in found.items() if deliveries}
 
 
