@@ -3,11 +3,21 @@ from datetime import timedelta
 import pytest
 from pydantic import ValidationError
 
-from feedgate.actions import accepting, audit, contents, contracts, decisions, feeds, files, overview
+from feedgate.actions import (
+    accepting,
+    audit,
+    contents,
+    contracts,
+    decisions,
+    failures,
+    feeds,
+    files,
+    overview,
+)
 from feedgate.actions.reprocess import Target
 from feedgate.actions.reprocess_runs import request_reprocess
 from feedgate.core.access import AccessSettings, Grant
-from feedgate.core.actor import Actor, Role
+from feedgate.core.actor import SYSTEM, Actor, Role
 from feedgate.core.errors import NotAllowedError, NotFoundError
 from feedgate.ledger.journal import Deed, record_deed
 from tests.support.desk import FEED, STEWARD, VIEWER
@@ -151,3 +161,27 @@ def test_the_trail_has_who_why_before_and_after_and_exports_as_text(desk):
         ),
     ]
     assert ",\u2060=HYPERLINK(A1)," in audit.as_csv(trail).decode()
+
+
+def test_the_trail_has_who_took_a_failed_run_off_the_overview(desk):
+    failures.record_run_failure(desk.workspace, SYSTEM, "export", "run", "task", "It broke")
+    failures.acknowledge_run_failure(desk.workspace, STEWARD, "export")
+    assert [audit.cells_of(deed)[:4] for deed in recent(desk, VIEWER)] == [
+        ("steward", "Marked a failed run as seen", "", "export")
+    ]
+
+
+def test_the_trail_has_an_upload_that_a_worker_took_at_once(desk, monkeypatch):
+    swap = desk.store.swap
+
+    def swap_and_ingest(key, data, tag):
+        written = swap(key, data, tag)
+        if key.startswith("incoming/"):
+            desk.put(key, data)
+            desk.ingest()
+        return written
+
+    monkeypatch.setattr(desk.store, "swap", swap_and_ingest)
+    contents.upload(desk.workspace, STEWARD, "crm_orders.csv", GOOD.encode())
+    assert desk.keys("incoming/") == []
+    assert [(deed.action, deed.subject) for deed in recent(desk, VIEWER)] == [("Uploaded", "crm_orders.csv")]

@@ -134,9 +134,10 @@ def upload(workspace: Workspace, actor: Actor, name: str, data: bytes, folder: s
     actor.require(Role.STEWARD, "upload a file", feed)
     while not store.swap(key := free_key(store, f"incoming/{path}"), data, None):
         continue
-    if (info := store.stat(key)) is None:  # A worker was quicker.
+    info = store.stat(key)
+    record(workspace, actor, feed, "uploaded", [delivery_id(info)] if info else [], key)
+    if info is None:  # A worker was quicker.
         return key
-    record(workspace, actor, feed, "uploaded", [delivery_id(info)], key)
     workspace.index.refresh_place("incoming")
     return delivery_id(info)
 

@@ -11,6 +11,7 @@ from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import ServiceUnavailableError
 from feedgate.core.record import Record
 from feedgate.intake.workspace import Workspace
+from feedgate.ledger.journal import Deed, record_deed
 from feedgate.monitoring.alerts import run_alert
 from feedgate.monitoring.routing import raise_alert
 from feedgate.services.airflow import AllowList, RunState, connect_any
@@ -82,8 +83,12 @@ def clear_overcome_failures(workspace: Workspace, actor: Actor) -> None:
 
 def acknowledge_run_failure(workspace: Workspace, actor: Actor, dag_id: str) -> None:
     actor.require(Role.STEWARD, "clear a failed run")
+    allowed = AllowList(workspace.settings.airflow)
     if actor.is_limited:
-        require_run(actor, AllowList(workspace.settings.airflow).by_id(dag_id), "clear a failed run of")
+        require_run(actor, allowed.by_id(dag_id), "clear a failed run of")
+    feed = allowed.by_id(dag_id).feed if dag_id in allowed else None
+    deed = Deed(by=workspace.author(actor), action="Marked a failed run as seen", subject=dag_id, feed=feed)
+    record_deed(workspace.store, deed)
     workspace.store.delete(_key(dag_id))
 
 
