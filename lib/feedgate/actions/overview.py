@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
 
 from feedgate.core.actor import Actor
-from feedgate.core.errors import NotFoundError
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED
 from feedgate.ledger.file_rows import FileRow, split_columns
@@ -78,13 +77,6 @@ def failure_groups(workspace: Workspace, actor: Actor, feed: str | None = None) 
         )
         for name, code, columns, waits, ids, keys, message, since, oldest in rows
     ]
-
-
-def group_of(workspace: Workspace, actor: Actor, feed: str, delivery_id: str) -> Group:
-    for group in failure_groups(workspace, actor, feed):
-        if delivery_id in group.ids:
-            return group
-    raise NotFoundError("This file is no longer waiting for a decision.")
 
 
 def conversation(workspace: Workspace, group: Group) -> list[Decision]:
