@@ -18,7 +18,7 @@ from feedgate.actions.reprocess import Target
 from feedgate.actions.reprocess_runs import request_reprocess
 from feedgate.core.access import AccessSettings, Grant
 from feedgate.core.actor import SYSTEM, Actor, Role
-from feedgate.core.errors import NotAllowedError, NotFoundError
+from feedgate.core.errors import InvalidRequestError, NotAllowedError, NotFoundError
 from feedgate.ledger.journal import Deed, record_deed
 from tests.support.desk import FEED, STEWARD, VIEWER
 
@@ -122,6 +122,18 @@ def test_a_breaking_change_can_need_a_second_person(desk):
     state = desk.state()
     assert (state.versions[-1].proposed_by, state.versions[-1].by.actor) == ("steward", "second steward")
     assert (desk.now(held).is_live, state.proposal, state.contract.owner) == (True, None, "Finance")
+
+
+def test_approving_a_change_that_was_replaced_leaves_the_new_one_waiting(desk):
+    desk.daily(1, GOOD)
+    desk.policy(second_approval=True)
+    desk.edit_column("qty", name="count")
+    seen = desk.state()
+    desk.edit_column("qty", name="quantity")
+    with pytest.raises(InvalidRequestError, match="replaced meanwhile"):
+        contracts.approve(desk.workspace, OTHER_STEWARD, seen)
+    contracts.approve(desk.workspace, OTHER_STEWARD, desk.again().state())
+    assert desk.state().contract.column("qty").name == "quantity"
 
 
 def test_one_person_cannot_turn_second_approval_off(desk):

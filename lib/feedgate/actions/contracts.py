@@ -85,6 +85,9 @@ def approve(workspace: Workspace, actor: Actor, seen: FeedState) -> Saved:
     """Approves the proposal that the actor saw in `seen`."""
     if seen.proposal and seen.proposal.by.actor == actor.name:
         raise NotAllowedError("You proposed this change, so someone else must approve it.")
+    # Saved now, it would be a new proposal of the approver's, and take the place of one that waits.
+    if feed_state(workspace, actor, seen.feed).proposal != seen.proposal:
+        raise InvalidRequestError("This change has been decided or replaced meanwhile. Nothing was changed.")
     return save_contract(workspace, actor, as_approved(seen), "")
 
 
