@@ -16,6 +16,7 @@ import typer
 
 from feedgate.cli.output import BAD_DATA, COULD_NOT_RUN, JsonOption, print_json, print_table, printable
 from feedgate.core.problems import Problem
+from feedgate.core.words import counted
 from feedgate.reading.codes import TITLES, problem
 from feedgate.reading.options import ReadOptions
 from feedgate.reading.profile import ColumnProfile, Profile
@@ -153,8 +154,8 @@ def _show(path: Path, profile: Profile, rows: Rows) -> None:
     typer.secho(printable(str(path)), bold=True)
     if dialect := profile.dialect:
         facts = (
-            _counted(profile.row_count, "row"),
-            _counted(len(profile.columns), "column"),
+            counted(profile.row_count, "row"),
+            counted(len(profile.columns), "column"),
             _DELIMITER_NAMES.get(dialect.delimiter, repr(dialect.delimiter)) + "-separated",
             dialect.encoding,
             dialect.compression,
@@ -170,10 +171,6 @@ def _show(path: Path, profile: Profile, rows: Rows) -> None:
     for found in profile.problems:
         _show_problem(found)
     print("" if profile.problems else "No problems found.\n")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _column_row(column: ColumnProfile) -> tuple[str | None, ...]:
