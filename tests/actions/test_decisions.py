@@ -4,6 +4,7 @@ import pytest
 
 from feedgate.actions import comparing, contracts, decisions, feeds, overview, partners
 from feedgate.actions.files import FileFilter, list_files
+from feedgate.contracts.rules.model import Rule
 from feedgate.core.errors import InvalidRequestError
 from tests.support.desk import FEED, STEWARD
 
@@ -55,6 +56,18 @@ def test_a_withdrawal_is_not_undone_over_its_correction(desk):
     assert desk.daily(1, SECOND).is_live
     with pytest.raises(InvalidRequestError, match="would double the rows"):
         decisions.restore(desk.workspace, STEWARD, FEED, wrong.id)
+
+
+def test_rows_put_back_are_checked_against_those_that_passed_meanwhile(desk):
+    first = desk.daily(1, FIRST)
+    desk.edit(
+        rules=(Rule(name="One row a product", kind="unique", columns=("sku",), across_deliveries=True),)
+    )
+    decisions.withdraw(desk.workspace, STEWARD, FEED, first.id, "In doubt")
+    assert desk.daily(2, SECOND).is_live
+    desk.reprocess(decisions.restore(desk.workspace, STEWARD, FEED, first.id))
+    assert desk.now(first).is_held
+    assert desk.clean("count(*), count(DISTINCT sku)") == [(3, 3)]
 
 
 def test_a_withdrawal_needs_a_reason_and_a_passed_file(desk):

@@ -18,7 +18,7 @@ from feedgate.actions.reprocess import Target
 from feedgate.actions.reprocess_runs import request_reprocess
 from feedgate.core.access import AccessSettings, Grant
 from feedgate.core.actor import SYSTEM, Actor, Role
-from feedgate.core.errors import InvalidRequestError, NotAllowedError, NotFoundError
+from feedgate.core.errors import EditConflictError, InvalidRequestError, NotAllowedError, NotFoundError
 from feedgate.ledger.journal import Deed, record_deed
 from tests.support.desk import FEED, STEWARD, VIEWER
 
@@ -116,6 +116,8 @@ def test_a_breaking_change_can_need_a_second_person(desk):
         assert desk.accept(held).results == ()
     with pytest.raises(NotAllowedError, match="someone else"):
         contracts.approve(desk.workspace, STEWARD, desk.state())
+    with pytest.raises(EditConflictError, match="waits for approval"):
+        contracts.save_contract(desk.workspace, OTHER_STEWARD, desk.state().contract.but(columns=()), "")
     assert not desk.edit(owner="Finance").awaits_approval
 
     desk.reprocess(contracts.approve(desk.workspace, OTHER_STEWARD, desk.state()).to_reprocess)

@@ -11,6 +11,7 @@ import pytest
 import requests
 
 from feedgate.cli.launcher.dashboard import dashboard_answers
+from feedgate.store import layout
 from tests.support.deliveries import deliver, wait_until_in
 from tests.support.product import FEEDGATE, family, is_alive, running_product
 from tests.support.servers import free_ports
@@ -130,7 +131,8 @@ def test_demo_fills_an_empty_store_and_leaves_any_other_alone(tmp_path):
     theirs.write_text("a\n1\n")
     with running_product(tmp_path, tmp_path / "theirs", "--demo", "--no-airflow") as product:
         assert "the store has other data" in product.output
-    assert [path for path in (tmp_path / "theirs").rglob("*") if path.is_file()] == [theirs]
+    written = {path for path in (tmp_path / "theirs").rglob("*") if path.is_file()}
+    assert written - {tmp_path / "theirs" / layout.WATCH} == {theirs}  # The tick notes when it last looked.
 
 
 def test_the_dashboard_alone_stays_on_loopback_whatever_streamlit_is_told(monkeypatch):

@@ -228,6 +228,10 @@ def _change(
                 contract=next_version, reason=first.reason, delivery_id=first.delivery_id
             )
             return [approved.but(proposed_by=first.by.actor)]
+        if first and first.by.actor != actor.name:
+            raise EditConflictError(
+                f"A change by {first.by.actor} waits for approval. Approve or decline that first."
+            )
         edits = "; ".join(describe_edit(state.contract, contract))
         return [
             Proposed(contract=contract, reason=reason, delivery_id=brought_by),

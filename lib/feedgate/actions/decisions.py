@@ -62,7 +62,8 @@ def restore(
 ) -> list[Target]:
     """Undoes a withdrawal, or a replacement whose replacement has been withdrawn.
 
-    Gives the file to reprocess, if a column's type has changed meanwhile to one that its rows cannot join.
+    Gives the file to reprocess, if its rows may no longer go with the others: a column's type has changed
+    meanwhile, or a rule looks across deliveries.
     """
 
     def refusal(state: FeedState, delivery: Delivery) -> str | None:
@@ -75,7 +76,9 @@ def restore(
         return None
 
     state = _decide(workspace, actor, feed, "restored", [delivery_id], refusal, reason)
-    return [Target.of(feed, d) for d in stranded(state, state.contract) if d.id == delivery_id]
+    looks_across = any(rule.across_deliveries for rule in state.contract.rules)
+    doubtful = state.live() if looks_across else stranded(state, state.contract)
+    return [Target.of(feed, delivery) for delivery in doubtful if delivery.id == delivery_id]
 
 
 def why_not_restorable(state: FeedState, delivery: Delivery) -> str | None:

@@ -27,7 +27,6 @@ from feedgate.ledger.log import Ledger
 from feedgate.outbox.box import Outbox
 from feedgate.settings import AlertSettings, CloudWatchSettings, GitHubSettings, SmtpSettings
 from feedgate.store import layout
-from feedgate.store.folder import FolderStore
 
 SAMPLE_STEWARD = Actor("sample steward", Role.ADMIN)
 _UNCONFIRMED = "till.sales"
@@ -46,7 +45,7 @@ def fill(workspace: Workspace) -> bool:
     store = workspace.store
     if blob := store.read(layout.SAMPLE_PROGRESS):
         progress = _Progress.model_validate_json(blob.data)
-    elif next(store.list(""), None):
+    elif any(info.key != layout.WATCH for info in store.list("")):  # An idle start leaves only that.
         return False
     else:
         progress = _Progress(now=workspace.now() - timedelta(minutes=1), days_left=DAYS)
@@ -100,7 +99,7 @@ def _at(workspace: Workspace, moment: datetime) -> Workspace:
 def _land(workspace: Workspace, file: SampleFile) -> None:
     key = f"incoming/{file.path}"
     workspace.store.write(key, file.data)
-    if isinstance(workspace.store, FolderStore):  # S3 sets an object's time itself.
+    if "://" not in workspace.store.url():  # S3 sets an object's time itself.
         os.utime(Path(workspace.store.url(key)), (file.lands_at.timestamp(),) * 2)
 
 

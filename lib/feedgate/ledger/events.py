@@ -46,7 +46,7 @@ class ContractChanged(Record):
 
 
 class Proposed(Record):
-    """A change that waits for a second person. It takes the place of any earlier one."""
+    """A change that waits for a second person. It takes the place of its author's earlier one."""
 
     event: Literal["proposed"] = "proposed"
     contract: Contract  # Under the version that it was made from.
