@@ -308,6 +308,7 @@ def test_a_schema_of_any_width_arrives_whole_even_before_its_first_file(gate, gi
 
 def test_sample_data_is_never_dispatched(gate, github, monkeypatch):
     monkeypatch.setattr(fill, "DAYS", 2)
+    monkeypatch.setattr(fill, "load_sample", lambda *_: None)  # Two days confirm no contract.
     assert fill.fill(gate.workspace)
     later(gate, seconds=0)
     assert (github.requests, set(states(gate))) == ([], {"not_sent"})

@@ -12,7 +12,7 @@ from feedgate.intake.workspace import Workspace
 from feedgate.ledger.format import read_label
 from feedgate.services.airflow import OUR_DAGS, REPORT_DAG, Dag, DagPausedError, connect_any, is_ours
 from feedgate.services.airflow.allow_list import sensor_dag_id
-from feedgate.services.airflow.model import version_tag
+from feedgate.services.airflow.model import OUR_TAG, version_tag
 from feedgate.store.folder import FolderStore
 
 _WATCHES_ASKED = 5
@@ -60,7 +60,9 @@ def check_dags(workspace: Workspace) -> Finding | None:
 def _fault_of(dag: Dag) -> str | None:
     if dag.defect:
         return dag.defect
-    if is_ours(dag.dag_id) and version_tag() not in dag.tags:
+    # The example of a breaker, which teams copy, says no version.
+    says_version = dag.dag_id in OUR_DAGS or any(tag.startswith(f"{OUR_TAG}-") for tag in dag.tags)
+    if is_ours(dag.dag_id) and says_version and version_tag() not in dag.tags:
         return (
             f"Airflow has another version of Feedgate than this one ({version_tag()}). "
             "Install the same version there, and copy its DAG files."
