@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,7 +83,10 @@ class Bench:
 
     def _server_cpu(self) -> float:
         server = psutil.Process(self.server.server_pid)
-        return sum(server.cpu_times()[:4]) + sum(sum(child.cpu_times()[:2]) for child in server.children())
+        while True:
+            with suppress(psutil.NoSuchProcess):  # A backend has just ended, and now counts in its parent.
+                backends = sum(sum(child.cpu_times()[:2]) for child in server.children())
+                return backends + sum(server.cpu_times()[:4])
 
     def check(self, target: Database, answers: dict[str, list], *, keep: bool = False) -> None:
         assert answers_of(target, list(answers)) == answers

@@ -55,6 +55,8 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
     if not is_loaded:
         if not refresher.error:
             st.info("Reading the store's records. This page will fill in a moment.", icon="spinner")
+            refresher.look(_PATIENCE)
+            st.rerun()
         st.stop()
     with feedback.explained():
         yield desk
