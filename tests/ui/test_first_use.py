@@ -120,6 +120,8 @@ def test_take_on_a_partner_with_a_deadline_and_two_rules(steward, sample):
         "mimeType": "text/csv",
         "buffer": b"sku,price\nK1,4.50\nK2,7.25\n",
     }
+    see(page, "A sample of their file")
+    steward.settle()
     page.locator("input[type=file]").set_input_files(file)
     steward.click(page.get_by_text("Snapshots: each file has the whole table"))
     steward.press("Create acme.prices")
