@@ -1,9 +1,11 @@
 import pytest
 from streamlit import config
+from streamlit.testing.v1 import AppTest
 
 from feedgate.actions import decisions
 from feedgate.core.masking import inert
-from tests.support.dashboard import click, labelled, words_on
+from feedgate.ui.desk import deployment
+from tests.support.dashboard import APP, click, labelled, words_on
 from tests.support.desk import FEED, STEWARD
 from tests.support.waiting import wait_for
 
@@ -217,3 +219,13 @@ def test_a_partner_is_taken_on_from_a_sample(desk, draw):
 )
 def test_a_cell_cannot_become_a_formula(text, is_defused):
     assert (inert(text) != text) == is_defused
+
+
+def test_a_link_shows_what_is_newer_than_the_last_refresh(desk, draw):
+    desk.daily(1, GOOD)
+    draw("schemas")
+    deployment()[1].stop()
+    desk.daily(2, RENAMED)
+    followed = AppTest.from_file(APP, default_timeout=60).switch_page("pages/schemas.py")
+    followed.query_params["feed"] = FEED
+    assert "If you accept" in words_on(followed.run())

@@ -5,10 +5,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from feedgate.core.errors import FeedgateError
+from feedgate.core.feed_names import check_feed_name
 from feedgate.ledger.index import Index
 from feedgate.ledger.log import Ledger
 from feedgate.store.layout import PLACES
@@ -66,6 +68,13 @@ class Refresher:
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._errors or self._is_fresh(), patience)
         return "incoming" in self._index.listed
+
+    def catch_up(self, feed: str | None) -> None:
+        """Now, for someone who has followed a link: what it tells of may be newer than the last refresh."""
+        with suppress(FeedgateError):  # The next refresh reports a store that is down.
+            self._index.refresh_feeds()
+            if feed:  # Its checkpoint is written only after its files have moved.
+                self._index.probe_logs([check_feed_name(feed)])
 
     def stop(self) -> None:
         with self._changed:

@@ -25,6 +25,7 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
     """A `live` page draws again when files change. One that holds a person's edits should not."""
     _come_in_by_the_entry_point()
     st.set_page_config(page_title=f"{title} · Feedgate")
+    is_new_visit = "page" not in st.session_state
     if st.session_state.get("page") != title:
         feedback.forget_dialog()
         st.session_state["page"] = title
@@ -44,6 +45,8 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
         st.stop()
     refresher = deployment()[1]
     is_loaded = refresher.look(_PATIENCE)
+    if is_loaded and is_new_visit:
+        refresher.catch_up(st.query_params.get("feed"))
     with st.sidebar:
         _show_footing(desk)
         _redraw_on_change(_what_is_known(desk) if live or not is_loaded else None)
