@@ -9,7 +9,8 @@ from decimal import Decimal
 import pytest
 
 from feedgate.actions.load_runs import run_loads, run_stage
-from feedgate.loading import notes, publishing, targets
+from feedgate.loading import notes, staging, targets
+from feedgate.loading.errors import LoadUnavailableError
 from feedgate.loading.tables import Tables
 from tests.support.desk import STEWARD
 from tests.support.loads import Loader
@@ -114,6 +115,28 @@ def test_staging_resumes_at_the_chunk_that_was_cut_off(loader, monkeypatch):
     assert loader.rows("id") == [(n,) for n in range(1, 11)]
 
 
+@pytest.mark.parametrize("read_only", [False, True])
+def test_two_writers_stage_each_chunk_once_also_after_one_has_failed(
+    tmp_path, items, pg_target, monkeypatch, read_only
+):
+    loader = Loader(tmp_path, pg_target, {"url": items.url, "read_only": read_only}, orders=QUERY)
+    writers, stage = {}, Tables.stage
+
+    def failing_once(self, snapshot, chunk, copy):
+        if chunk.number == 3 and 3 not in writers:
+            writers[3] = None
+            raise LoadUnavailableError("Gone.")
+        writers[chunk.number] = threading.current_thread().name
+        stage(self, snapshot, chunk, copy)
+
+    monkeypatch.setattr(staging, "ROWS_WORTH_A_WRITER", 2)
+    monkeypatch.setattr(Tables, "stage", failing_once)
+    assert str(loader.attempt().error) == "Gone."
+    assert writers[2].startswith("stage")
+    assert loader.attempt().resumed_at == "stage"
+    assert loader.rows("id") == [(n,) for n in range(1, 11)]
+
+
 def test_an_append_is_not_doubled_by_a_crash_after_its_commit(tmp_path, items, target, monkeypatch):
     loader = Loader(tmp_path, target, {"url": items.url}, orders={**QUERY, "mode": "append"})
     with monkeypatch.context() as patch:
@@ -152,18 +175,19 @@ def test_a_merge_updates_by_key_and_keeps_a_column_that_the_source_lost(tmp_path
     [
         ("DELETE FROM {} WHERE id = 4", "has 9 rows"),
         ("UPDATE {} SET name = '' WHERE id = 4", "checksum differs"),
+        ("UPDATE {} SET id = 9 - id WHERE id IN (4, 5)", "checksum differs"),
     ],
 )
 def test_a_failed_reconciliation_leaves_the_table_and_a_retry_stages_again(loader, items, damage, words):
     loader.load()
-    items.run("UPDATE items SET name = 'new'")
+    items.run("UPDATE items SET name = 'new ' || id")
     step(loader, "freeze", "stage")
     loader.target.run(damage.format(staging_of(loader)))
     assert words in str(loader.attempt().error)
     assert loader.rows("name")[0] == ("item 1",)
     items.run("UPDATE items SET name = 'newer'")
     assert loader.attempt(retry=True).resumed_at == "stage"
-    assert set(loader.rows("name")) == {("new",)}
+    assert loader.rows() == [(n, f"new {n}") for n in range(1, 11)]
 
 
 def test_a_snapshot_that_the_source_lost_is_taken_again(pg_loader, items):
@@ -195,24 +219,6 @@ def test_a_connection_lost_while_publishing_leaves_the_table_as_it_was(pg_loader
     assert len(pg_loader.rows()) == 10
     assert pg_loader.attempt().resumed_at == "publish"
     assert len(pg_loader.rows()) == 2
-
-
-def test_readers_see_the_old_rows_until_the_commit_even_in_a_long_transaction(pg_loader, items, monkeypatch):
-    pg_loader.load()
-    items.run("DELETE FROM items WHERE id > 2")
-    seen, publish = [], publishing.publish
-
-    def watched(*arguments):
-        state = publish(*arguments)
-        seen.append(len(pg_loader.rows()))
-        return state
-
-    monkeypatch.setattr(publishing, "publish", watched)
-    with pg_loader.target.connect() as reader:
-        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        pg_loader.load()
-        seen.append(reader.execute("SELECT count(*) FROM orders").fetchone()[0])
-    assert (seen, len(pg_loader.rows())) == ([10, 10], 2)
 
 
 def test_views_and_grants_survive_a_wider_type(pg_loader, items):

@@ -1,5 +1,6 @@
 """Column types that hold every value, and the checksum of rows that have them."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import duckdb
@@ -34,6 +35,11 @@ def quoted(*names: str) -> str:
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def unmodified(native: str) -> str:
+    """A PostgreSQL type without its sizes."""
+    return re.sub(r"\(.*?\)", "", native)
 
 
 def names_of(columns: Iterable[Column]) -> str:

@@ -3,7 +3,9 @@
 import io
 import re
 import selectors
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,7 +16,7 @@ from psycopg.conninfo import conninfo_to_dict
 from pyarrow import csv
 
 from feedgate.core.load_settings import Database
-from feedgate.loading.columns import ANY_DIGITS, arrow_type, names_of, quoted
+from feedgate.loading.columns import ANY_DIGITS, arrow_type, names_of, quoted, unmodified
 from feedgate.loading.errors import LoadError, LoadUnavailableError
 from feedgate.loading.records import Column, Kind
 
@@ -50,7 +52,6 @@ _KINDS: dict[str, tuple[Kind, int]] = {
     "timestamp with time zone": ("zoned", 0),
     "bytea": ("binary", 0),
 }
-_HASHABLE = {*_KINDS, "numeric", "uuid"}
 
 
 def column_of_type(name: str, native: str) -> Column:
@@ -58,19 +59,8 @@ def column_of_type(name: str, native: str) -> Column:
         precision, scale = map(int, found.groups()) if found[1] else (2 * ANY_DIGITS, ANY_DIGITS)
         digits = max(precision - scale, 0)
         return Column(name=name, kind="decimal", digits=digits, scale=max(scale, 0), native=native)
-    kind, digits = _KINDS.get(_unmodified(native), ("string", 0))
+    kind, digits = _KINDS.get(unmodified(native), ("string", 0))
     return Column(name=name, kind=kind, digits=digits, native=native)
-
-
-def checksum_of(columns: Sequence[Column]) -> str:
-    """An aggregate. Types such as json have no hash, so their text stands in, byte for byte."""
-    as_text = '::text COLLATE "C"'
-    cells = (quoted(c.name) + as_text * (_unmodified(c.native or "") not in _HASHABLE) for c in columns)
-    return f"coalesce(sum(hash_record_extended(ROW({', '.join(cells)}), 0)), 0)"
-
-
-def _unmodified(native: str) -> str:
-    return re.sub(r"\(.*?\)", "", native)
 
 
 @contextmanager
@@ -216,8 +206,13 @@ class Postgres:
         cells = ", ".join(
             f"{quoted(c.name)} AT TIME ZONE 'UTC'" if c.kind == "zoned" else quoted(c.name) for c in columns
         )
-        for block in self.copy_out(f"SELECT {cells} FROM {relation}", "csv"):
-            yield self._parsed(block, columns)
+        with ThreadPoolExecutor(1) as parser:  # So that the server goes on sending meanwhile.
+            parsing: deque[Future[pa.Table]] = deque()
+            for block in self.copy_out(f"SELECT {cells} FROM {relation}", "csv"):
+                parsing.append(parser.submit(self._parsed, block, columns))
+                if len(parsing) > 1:
+                    yield parsing.popleft().result()
+            yield from map(Future.result, parsing)
 
     def _parsed(self, block: bytearray, columns: Sequence[Column]) -> pa.Table:
         names = [column.name for column in columns]

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from feedgate.core.load_settings import SourceSettings
 from feedgate.loading.columns import ANY_DIGITS, conformed, literal, names_of, quoted
-from feedgate.loading.postgres import Postgres, checksum_of, connected
-from feedgate.loading.records import CHUNK_COLUMN, Chunk, Column
+from feedgate.loading.postgres import Postgres, connected
+from feedgate.loading.postgres_checksum import checksum_of
+from feedgate.loading.records import Chunk, Column
 from feedgate.loading.sources import Batch, check_names
+
+_IN_ADDRESS_ORDER = """
+    SET LOCAL enable_seqscan = off; SET LOCAL synchronize_seqscans = off;
+    SET LOCAL max_parallel_workers_per_gather = 0
+"""
 
 
 @contextmanager
@@ -24,9 +31,8 @@ def opened(label: str, settings: SourceSettings, table: str) -> Iterator["Postgr
 class PostgresSource:
     def __init__(self, server: Postgres, table: str) -> None:
         self.server, self._table = server, table
-        self.is_direct = (
-            False  # Set when the target takes its rows as they are, and computes the same checksum.
-        )
+        # Set when the target takes its rows as they are, and computes the same checksum.
+        self.is_direct = False
 
     def read_query(self, query: str) -> Iterator[Batch]:
         columns = self._describe(query)
@@ -40,24 +46,33 @@ class PostgresSource:
         with self.server.transaction():
             self.drop_snapshot()
             self.server.run(
-                f"CREATE UNLOGGED TABLE {self._table} WITH (autovacuum_enabled = false) AS SELECT {cells}, "
-                f"CAST((row_number() OVER () - 1) / {chunk_rows} AS integer) AS {CHUNK_COLUMN} FROM ({query}) AS q"
+                f"CREATE UNLOGGED TABLE {self._table} WITH (autovacuum_enabled = false) AS "
+                f"SELECT {cells} FROM ({query}) AS q"
             )
-        # One pass gives each chunk's rows, its checksum, and the addresses that spare it an index.
-        self.server.run("SET enable_sort = off")
-        found = self.server.run(
-            f"SELECT {CHUNK_COLUMN}, count(*), min(ctid)::text, max(ctid)::text, "
-            f"{checksum_of(columns) if self.is_direct else 'NULL'} FROM {self._table} GROUP BY 1"
-        )
-        chunks = tuple(
-            Chunk(
-                number=number, rows=rows, span=(first, last), checksum=None if total is None else int(total)
-            )
-            for number, rows, first, last, total in sorted(found)
-        )
+            # Before the commit: after it, the first to read each page writes it again.
+            chunks = tuple(self._chunks(columns, chunk_rows))
         if not self.is_direct:
             columns = tuple(self.server.sized(self._table, column) for column in columns)
         return columns, chunks
+
+    def _chunks(self, columns: Sequence[Column], chunk_rows: int) -> Iterator[Chunk]:
+        """Each is a range of row addresses, which spares the table a column and an index."""
+        self.server.run(_IN_ADDRESS_ORDER)
+        cells, checksum = (
+            (f"ctid, {names_of(columns)}", checksum_of(columns)) if self.is_direct else ("ctid", "NULL")
+        )
+        after = "(0,0)"
+        for number in count():
+            [(rows, last, total)] = self.server.run(
+                f"SELECT count(*), max(ctid)::text, {checksum} "
+                f"FROM (SELECT {cells} FROM {self._table} WHERE ctid > '{after}' LIMIT {chunk_rows}) AS chunk"
+            )
+            if not rows:
+                return
+            yield Chunk(
+                number=number, rows=rows, span=(after, last), checksum=None if total is None else int(total)
+            )
+            after = last
 
     def has_snapshot(self) -> bool:
         return self.server.run(f"SELECT to_regclass({literal(self._table)})")[0][0] is not None
@@ -72,8 +87,8 @@ class PostgresSource:
         self.server.run(f"DROP TABLE IF EXISTS {self._table}")
 
     def _rows_of(self, chunk: Chunk) -> str:
-        first, last = map(literal, chunk.span or ())
-        return f"{self._table} WHERE ctid >= {first} AND ctid <= {last} AND {CHUNK_COLUMN} = {chunk.number}"
+        after, last = map(literal, chunk.span or ())
+        return f"{self._table} WHERE ctid > {after} AND ctid <= {last}"
 
     def _describe(self, query: str) -> tuple[Column, ...]:
         columns = self.server.describe(query)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from feedgate.core.words import counted, listed
 from feedgate.loading.columns import literal, names_of, quoted, united, widest
 from feedgate.loading.errors import BadRowsError, LoadError, ReconciliationError
+from feedgate.loading.postgres_checksum import checksum_of
 from feedgate.loading.records import DELIVERY_COLUMN, Column, Snapshot, TableState
 from feedgate.loading.tables import Tables
 from feedgate.loading.targets import DuckTarget, PostgresTarget
@@ -16,8 +17,6 @@ def reconcile(tables: Tables, snapshot: Snapshot) -> None:
     if not tables.has_staging(snapshot):
         raise ReconciliationError("The staging table is gone. Retry, to copy the snapshot again.")
     if snapshot.direct and isinstance(target, PostgresTarget):
-        from feedgate.loading.postgres import checksum_of
-
         [(rows, checksum)] = target.run(f"SELECT count(*), {checksum_of(columns)} FROM {staging}")
     else:
         rows, checksum = target.checksum(staging, columns)
@@ -53,34 +52,18 @@ def check_key(tables: Tables, snapshot: Snapshot) -> None:
         )
 
 
-def publish(tables: Tables, snapshot: Snapshot, before: TableState | None) -> TableState:
+def publish(tables: Tables, snapshot: Snapshot, before: TableState | None, may_swap: bool) -> TableState:
     load, target, final = tables.load, tables.target, tables.final
-    staged, is_new = tables.stored(snapshot.columns), not tables.has_final()
+    is_new = not tables.has_final()
+    if is_new:  # Also before a swap, which takes over the grants that its schema gives a new table.
+        target.run(f"CREATE TABLE {final} ({target.definitions(tables.stored(snapshot.columns))})")
+    columns = snapshot.columns if is_new else _evolve(tables, snapshot, before)
     empties = snapshot.rebuild or (load.mode == "replace" and not load.feed)
-    if is_new:
-        target.run(f"CREATE TABLE {final} ({target.definitions(staged)})")
-        columns = snapshot.columns
-    else:
-        columns = _evolve(tables, snapshot, before)
-        # Not TRUNCATE: it blocks readers, and shows an empty table to those whose transaction began earlier.
-        if empties:
-            target.run(f"DELETE FROM {final}")
-        elif snapshot.remove:
-            ids = ", ".join(map(literal, snapshot.remove))
-            target.run(f"DELETE FROM {final} WHERE {DELIVERY_COLUMN} IN ({ids})")
-    types = {column.name: target.sql_type(column) for column in tables.stored(columns)}
-    cells = ", ".join(f"{_as(c.name, target.sql_type(c), types[c.name])} AS {quoted(c.name)}" for c in staged)
-    rows = f"SELECT {cells} FROM {tables.staging(snapshot)}"
-    key = [target.stored_name(name) for name in load.key]
-    if key and load.feed and snapshot.rows:
-        rows = _newest_of_each_key(rows, staged, key, list(snapshot.deliveries))
-    if key and not (is_new or empties):
-        _merge(tables, snapshot, rows, staged, key)
-    else:
-        target.run(f"INSERT INTO {final} ({names_of(staged)}) {rows}")
-    if key and is_new:
-        target.index(final, key)
-    is_known = (is_new or empties) and not key
+    if not (may_swap and (is_new or empties) and tables.swap(snapshot)):
+        _copy_rows(tables, snapshot, columns, is_new or empties)
+    if load.key and is_new:
+        target.index(final, [target.stored_name(name) for name in load.key])
+    is_known = (is_new or empties) and not load.key
     state = TableState(
         owner=load.name,
         definition=load.definition,
@@ -92,6 +75,27 @@ def publish(tables: Tables, snapshot: Snapshot, before: TableState | None) -> Ta
     )
     tables.keep(state)
     return state
+
+
+def _copy_rows(tables: Tables, snapshot: Snapshot, columns: Sequence[Column], empties: bool) -> None:
+    load, target, final = tables.load, tables.target, tables.final
+    # Not TRUNCATE: it blocks readers, and shows an empty table to those whose transaction began earlier.
+    if empties:
+        target.run(f"DELETE FROM {final}")
+    elif snapshot.remove:
+        ids = ", ".join(map(literal, snapshot.remove))
+        target.run(f"DELETE FROM {final} WHERE {DELIVERY_COLUMN} IN ({ids})")
+    staged = tables.stored(snapshot.columns)
+    types = {column.name: target.sql_type(column) for column in tables.stored(columns)}
+    cells = ", ".join(f"{_as(c.name, target.sql_type(c), types[c.name])} AS {quoted(c.name)}" for c in staged)
+    rows = f"SELECT {cells} FROM {tables.staging(snapshot)}"
+    key = [target.stored_name(name) for name in load.key]
+    if key and load.feed and snapshot.rows:
+        rows = _newest_of_each_key(rows, staged, key, list(snapshot.deliveries))
+    if key and not empties:
+        _merge(tables, snapshot, rows, staged, key)
+    else:
+        target.run(f"INSERT INTO {final} ({names_of(staged)}) {rows}")
 
 
 def _evolve(tables: Tables, snapshot: Snapshot, before: TableState | None) -> tuple[Column, ...]:

@@ -46,7 +46,7 @@ class Chunk(Record):
     number: int
     rows: int
     pieces: tuple[Piece, ...] = ()  # None for a snapshot that lies on its source.
-    span: tuple[str, str] | None = None  # In PostgreSQL: its first and last row address.
+    span: tuple[str, str] | None = None  # In PostgreSQL: the row address before it, and its last.
     checksum: int | None = None  # Set where the source and the target can each compute it themselves.
 
 
@@ -58,6 +58,7 @@ class Snapshot(Record):
     columns: tuple[Column, ...]
     chunks: tuple[Chunk, ...]
     direct: bool = False  # From PostgreSQL to PostgreSQL, with no decoding on the way.
+    is_whole: bool = False  # The final table is to hold these rows and no others.
     # The rest is for feeds.
     log_number: int = 0
     deliveries: dict[str, int] = {}  # What the table is to hold, oldest first, each with its log entry.

@@ -3,20 +3,17 @@
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, cast
 
-import pyarrow as pa
-
-from feedgate.core.database import connect_offline
 from feedgate.core.errors import FeedgateError
 from feedgate.ledger.identity import digest
 from feedgate.ledger.log import Ledger
 from feedgate.ledger.state import FeedState
 from feedgate.loading import catalog, feed_plan, notes, parts, publishing
 from feedgate.loading.catalog import Connections, Load
-from feedgate.loading.columns import checksum, conformed, united
+from feedgate.loading.columns import united
 from feedgate.loading.errors import (
     LoadError,
     LoadUnavailableError,
@@ -24,8 +21,9 @@ from feedgate.loading.errors import (
     StaleSnapshotError,
     explained,
 )
-from feedgate.loading.records import Chunk, Column, Published, Snapshot, Stage, Status, TableState
+from feedgate.loading.records import Column, Published, Snapshot, Stage, Status, TableState
 from feedgate.loading.sources import Source, open_source, rendered
+from feedgate.loading.staging import Staging
 from feedgate.loading.tables import Tables
 from feedgate.loading.targets import PostgresTarget, open_target
 from feedgate.settings import Settings
@@ -35,7 +33,6 @@ if TYPE_CHECKING:
 
 _SETTLE_SECONDS = 10.0
 _PROGRESS_SECONDS = 0.5
-_LOST = "The snapshot on the source is gone or has lost rows, as after a restart of its server. Run the load again."
 
 
 class Stages:
@@ -105,7 +102,7 @@ class Stages:
         state = self._settled_feed() if load.feed else None
         with self._tables() as tables:
             tables.drop_staging()
-            table = tables.state()
+            table, has_final = tables.state(), tables.has_final()
             hashing = tables.target.server.hashing if isinstance(tables.target, PostgresTarget) else None
         empty = Snapshot(
             id=uuid.uuid4().hex[:16],
@@ -119,6 +116,7 @@ class Stages:
             self._freeze_feed(empty, state, table) if state else self._freeze_query(empty, table, hashing)
         )
         if snapshot:
+            snapshot = snapshot.but(is_whole=_is_whole(load, snapshot, has_final))
             notes.write_snapshot(self._store, load.name, snapshot)
             self._note(frozen_at=snapshot.at, rows=snapshot.rows, chunks=len(snapshot.chunks))
 
@@ -182,68 +180,23 @@ class Stages:
             return empty.but(columns=columns, chunks=chunks, direct=direct)
 
     def _stage(self) -> None:
-        snapshot = self._snapshot()
-        with ExitStack() as stack:
-            tables = stack.enter_context(self._tables())
-            tables.make_staging(snapshot)
-            done = set(tables.staged(snapshot))
-            copy = self._copier(stack, tables, snapshot)
-            rows = sum(chunk.rows for chunk in snapshot.chunks if chunk.number in done)
-            noted_at = 0.0
-            for chunk in snapshot.chunks:
-                if chunk.number not in done:
-                    if time.monotonic() > noted_at + _PROGRESS_SECONDS:
-                        self._note(rows_staged=rows, chunks_staged=len(done))
-                        noted_at = time.monotonic()
-                    tables.stage(snapshot, chunk, copy)
-                    done.add(chunk.number)
-                    rows += chunk.rows
-                self.status = self.status.but(rows_staged=rows, chunks_staged=len(done))
+        snapshot, noted_at = self._snapshot(), 0.0
 
-    def _copier(self, stack: ExitStack, tables: Tables, snapshot: Snapshot) -> Callable[[Chunk], int]:
-        """Copies a chunk to the staging table, and gives the checksum that it has in the snapshot."""
-        target, staging, stored = tables.target, tables.staging(snapshot), tables.stored(snapshot.columns)
-        source = None
-        if any(not chunk.pieces for chunk in snapshot.chunks):
-            source = stack.enter_context(self._source())
-            if not source.has_snapshot():
-                raise StaleSnapshotError(_LOST)
+        def on_progress(rows: int, chunks: int) -> None:
+            nonlocal noted_at
+            self.status = self.status.but(rows_staged=rows, chunks_staged=chunks)
+            if time.monotonic() > noted_at + _PROGRESS_SECONDS:
+                self._note()
+                noted_at = time.monotonic()
 
-        def copy_undecoded(chunk: Chunk) -> int:
-            blocks = cast("PostgresSource", source).copy_chunk(chunk, snapshot.columns)
-            if cast(PostgresTarget, target).server.copy_in(staging, "binary", blocks) != chunk.rows:
-                raise StaleSnapshotError(_LOST)
-            return chunk.checksum or 0
-
-        if snapshot.direct:
-            return copy_undecoded
-        files, engine = (
-            stack.enter_context(parts.PieceReader(self._store)),
-            stack.enter_context(connect_offline()),
-        )
-
-        def copy_as_arrow(chunk: Chunk) -> int:
-            count = total = 0
-
-            def batches() -> Iterator[pa.Table]:
-                nonlocal count, total
-                for found in source.read_chunk(chunk, snapshot.columns) if source else files.read(chunk):
-                    rows = conformed(found, snapshot.columns)
-                    count, total = count + len(rows), total + checksum(engine, rows)
-                    yield rows
-
-            target.write(staging, stored, batches())
-            if count != chunk.rows:
-                raise StaleSnapshotError(_LOST)
-            return total
-
-        return copy_as_arrow
+        Staging(snapshot, self._store, self._tables, self._source, on_progress).run()
 
     def _publish(self) -> None:
         snapshot = self._snapshot()
         with self._tables() as tables:
             table = tables.state()
             if table is None or table.snapshot != snapshot.id:
+                may_swap = tables.prepare_swap(snapshot)
                 self._check(tables, snapshot)
                 with tables.target.transaction(tables.final):
                     table = tables.state()  # Again, now that it is our turn.
@@ -252,7 +205,7 @@ class Stages:
                             raise StaleSnapshotError(
                                 "The table has changed since this snapshot. Run the load again."
                             )
-                        table = publishing.publish(tables, snapshot, table)
+                        table = publishing.publish(tables, snapshot, table, may_swap)
             with suppress(LoadError):  # The table is loaded, and the next freeze tidies up too.
                 tables.drop_staging(snapshot)
         if any(not chunk.pieces for chunk in snapshot.chunks) or not (snapshot.chunks or self._load.feed):
@@ -311,3 +264,9 @@ class Stages:
         unique = digest(f"{catalog.store_identity(self._settings)} {self._load.name}")[:8]
         table = f"feedgate_{self._load.name[:36]}_{unique}"
         return open_source(name, catalog.reachable(name, self._loads.sources, self._connections), table)
+
+
+def _is_whole(load: Load, snapshot: Snapshot, has_final: bool) -> bool:
+    if load.feed:
+        return snapshot.rebuild and not load.key  # With a key, only the newest row of each is kept.
+    return load.mode == "replace" or not has_final

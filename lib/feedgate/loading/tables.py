@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from feedgate.ledger.identity import digest
+from feedgate.loading import swapping
 from feedgate.loading.catalog import Load
 from feedgate.loading.columns import literal, quoted
 from feedgate.loading.errors import LoadError
 from feedgate.loading.records import Chunk, Column, Snapshot, TableState
-from feedgate.loading.targets import DuckTarget, Target
+from feedgate.loading.targets import DuckTarget, PostgresTarget, Target
 
 
 class Tables:
@@ -63,7 +64,8 @@ class Tables:
     def make_staging(self, snapshot: Snapshot) -> None:
         with self.target.transaction(self._prefix):
             if not self.has_staging(snapshot):
-                create, columns = f"CREATE {self.target.scratch_table}", self.stored(snapshot.columns)
+                create = f"CREATE {self.target.staging_kind(self.final, snapshot.is_whole)}"
+                columns = self.stored(snapshot.columns)
                 self.target.run(f"DROP TABLE IF EXISTS {self._chunk_list(snapshot)}")
                 self.target.run(f"{create} {self.staging(snapshot)} ({self.target.definitions(columns)})")
                 self.target.run(
@@ -78,10 +80,25 @@ class Tables:
     def stage(self, snapshot: Snapshot, chunk: Chunk, copy: Callable[[Chunk], int]) -> None:
         """A chunk's rows and the note of it commit together. `copy` gives its checksum."""
         notes = self._chunk_list(snapshot)
-        with self.target.transaction(self._prefix):
+        with self.target.transaction(f"{self._prefix}{chunk.number}"):
             if not self.target.run(f"SELECT 1 FROM {notes} WHERE chunk = {chunk.number}"):
                 checksum = copy(chunk)
                 self.target.run(f"INSERT INTO {notes} VALUES ({chunk.number}, '{checksum}')")
+
+    def prepare_swap(self, snapshot: Snapshot) -> bool:
+        """Whether the staging table may take the final table's place. Not in a transaction."""
+        if not (snapshot.is_whole and isinstance(self.target, PostgresTarget)):
+            return False
+        server, staging = self.target.server, self.staging(snapshot)
+        return not self.has_final() or (
+            swapping.is_alike(server, staging, self.final)
+            and swapping.show_to_every_reader(server, staging, self._chunk_list(snapshot), snapshot.rows)
+        )
+
+    def swap(self, snapshot: Snapshot) -> bool:
+        assert isinstance(self.target, PostgresTarget)
+        staging = (self.target.work_schema, f"{self._prefix}{snapshot.id}")
+        return swapping.swap(self.target.server, staging, (self.schema, self._name))
 
     def drop_staging(self, snapshot: Snapshot | None = None) -> None:
         """That snapshot's, or every one that this load has left."""

@@ -20,6 +20,7 @@ from feedgate.loading.catalog import duckdb_file
 from feedgate.loading.columns import literal, quoted
 from feedgate.loading.errors import LoadError, LoadUnavailableError, needs_extra
 from feedgate.loading.records import Column, Kind
+from feedgate.loading.swapping import may_swap
 from feedgate.loading.views import views_set_aside
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ _TYPES: dict[Kind, tuple[str, str]] = {  # As PostgreSQL's catalog and DuckDB's 
 
 class Target(ABC):
     default_schema: str
-    scratch_table = "TABLE"
+    most_writers = 1
 
     def __init__(self, settings: TargetSettings) -> None:
         self.work_schema = settings.work_schema
@@ -72,6 +73,9 @@ class Target(ABC):
     @abstractmethod
     def checksum(self, table: str, columns: Sequence[Column]) -> tuple[int, int]:
         """The rows that the table really holds, and their `columns.checksum`."""
+
+    def staging_kind(self, final: str, is_whole: bool) -> str:
+        return "TABLE"
 
     def retyping(self, table: str) -> AbstractContextManager[None]:
         return nullcontext()
@@ -102,7 +106,7 @@ class Target(ABC):
 
 class PostgresTarget(Target):
     default_schema = "public"
-    scratch_table = "UNLOGGED TABLE"  # A server's crash empties it, and its list of chunks with it.
+    most_writers = 2
     _LONGEST_NAME = 63
 
     def __init__(self, settings: TargetSettings, server: "Postgres") -> None:
@@ -150,6 +154,10 @@ class PostgresTarget(Target):
         with connect_offline() as engine:
             sums = [(len(rows), cols.checksum(engine, rows)) for rows in self.read(table, columns)]
         return sum(count for count, _ in sums), sum(total for _, total in sums)
+
+    def staging_kind(self, final: str, is_whole: bool) -> str:
+        """Logged if it may become the final table. Else a crash empties it, and its list of chunks with it."""
+        return "TABLE" if is_whole and may_swap(self.server, final) else "UNLOGGED TABLE"
 
     def retyping(self, table: str) -> AbstractContextManager[None]:
         return views_set_aside(self.server, table)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from feedgate.loading.columns import literal
 from feedgate.loading.errors import LoadError
+from feedgate.loading.relations import extras_of, give_extras
 
 if TYPE_CHECKING:
     from feedgate.loading.postgres import Postgres
@@ -24,20 +25,6 @@ _DEPENDENTS = """
     FROM (SELECT oid, max(depth) AS depth FROM above WHERE depth > 0 GROUP BY oid) AS views
     JOIN pg_class c USING (oid) ORDER BY depth
 """
-_GRANTEE = "CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END"
-_GRANTS_AND_COMMENTS = f"""
-    SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, part, {{oid}}::regclass, {_GRANTEE},
-                  CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
-    FROM (SELECT '' AS part, coalesce(relacl, acldefault('r', relowner)) AS acl FROM pg_class WHERE oid = {{oid}}
-          UNION ALL SELECT format('(%I)', attname), attacl FROM pg_attribute WHERE attrelid = {{oid}}) AS parts,
-         aclexplode(acl)
-    UNION ALL
-    SELECT format('COMMENT ON %s %s%s IS %L', CASE objsubid WHEN 0 THEN 'VIEW' ELSE 'COLUMN' END,
-                  {{oid}}::regclass, '.' || quote_ident(attname), description)
-    FROM pg_description LEFT JOIN pg_attribute ON attrelid = objoid AND attnum = objsubid
-    WHERE objoid = {{oid}} AND classoid = 'pg_class'::regclass
-"""
-_GRANTEES = f"SELECT DISTINCT {_GRANTEE} FROM pg_class, aclexplode(relacl) WHERE oid = {{view}}::regclass"
 
 
 @contextmanager
@@ -49,7 +36,7 @@ def views_set_aside(server: "Postgres", table: str) -> Iterator[None]:
             f"A column of {table} needs a wider type, and {special[0]} depends on it. It is materialized or has "
             "triggers, so Feedgate does not make it again. Drop it, retry, and create it again."
         )
-    extras = {oid: server.run(_GRANTS_AND_COMMENTS.format(oid=oid)) for oid, *_ in views}
+    extras = {oid: extras_of(server, name) for oid, name, *_ in views}
     for _, name, *_ in reversed(views):
         server.run(f"DROP VIEW {name}")
     yield
@@ -64,7 +51,4 @@ def views_set_aside(server: "Postgres", table: str) -> Iterator[None]:
                 f"Change the view, and retry. {error}"
             ) from None
         server.run(f"ALTER VIEW {name} OWNER TO {owner}")
-        for (grantee,) in server.run(_GRANTEES.format(view=literal(name))):  # From default privileges.
-            server.run(f"REVOKE ALL ON {name} FROM {grantee}")
-        for (statement,) in extras[oid]:
-            server.run(statement)
+        give_extras(server, name, extras[oid])
