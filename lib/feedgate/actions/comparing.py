@@ -1,6 +1,5 @@
 """Two schemas side by side, and two deliveries for the same day."""
 
-import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from feedgate.contracts.privacy import masked_columns, sensitive_names
 from feedgate.core.actor import Actor, Role
 from feedgate.core.database import connect_offline
 from feedgate.core.errors import InvalidRequestError
+from feedgate.core.scratch import scratch_file, scratch_folder
 from feedgate.intake import clean
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.records import Delivery
@@ -46,7 +46,7 @@ def delivery_side(workspace: Workspace, actor: Actor, feed: str, delivery_id: st
 
 
 def upload_side(name: str, data: bytes) -> Side:
-    with clean.as_local_file(data) as path:
+    with scratch_file(data) as path:
         return side_of_file(path, name)
 
 
@@ -92,10 +92,8 @@ def row_difference(
     if max(earlier.size, later.size) > LARGEST_COMPARED:
         return None
     contract = workspace.ledger.known_state(feed).contract
-    with tempfile.TemporaryDirectory(prefix="feedgate-") as scratch, connect_offline(scratch) as database:
-        paths = [
-            str(_rows_of(workspace, contract, d, Path(scratch, f"{d.id}.parquet"))) for d in (earlier, later)
-        ]
+    with scratch_folder() as scratch, connect_offline(scratch) as database:
+        paths = [str(_rows_of(workspace, contract, d, scratch / f"{d.id}.parquet")) for d in (earlier, later)]
         sql = "SELECT count(*) FROM (FROM read_parquet(?) INTERSECT ALL FROM read_parquet(?))"
         [(same,)] = database.execute(sql, paths).fetchall()
     return RowDifference(same, earlier.row_count - same, later.row_count - same)

@@ -13,6 +13,7 @@ from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError, NotFoundError
 from feedgate.core.feed_names import DATA_SUFFIX, is_passed_over
 from feedgate.core.masking import MASK, shape
+from feedgate.core.scratch import scratch_file
 from feedgate.core.words import readable_size
 from feedgate.intake import clean
 from feedgate.intake.destinations import free_key
@@ -169,7 +170,7 @@ def _may_have_shifted(profile: Profile) -> bool:
 def _start_of(workspace: Workspace, row: FileRow) -> AbstractContextManager[Path]:
     if (blob := workspace.store.read(row.key, PREVIEW_BYTES)) is None:
         raise _gone(row)
-    return clean.as_local_file(blob.data)
+    return scratch_file(blob.data)
 
 
 def _gone(row: FileRow) -> NotFoundError:

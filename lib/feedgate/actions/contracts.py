@@ -18,6 +18,7 @@ from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import EditConflictError, InvalidRequestError, NotAllowedError, NotFoundError
 from feedgate.core.feed_names import check_feed_name
 from feedgate.core.record import explain
+from feedgate.core.scratch import scratch_file
 from feedgate.core.words import listed
 from feedgate.intake import clean
 from feedgate.intake.finishing import commit_decision
@@ -169,7 +170,7 @@ def draft_from_sample(
     state = workspace.ledger.state(check_feed_name(feed))
     if state.contract.columns:
         raise InvalidRequestError(f"The feed {feed} already has a contract. Choose another name, or edit it.")
-    with clean.as_local_file(sample) as path, clean.read_under(workspace, state.contract, path) as reading:
+    with scratch_file(sample) as path, clean.read_under(workspace, state.contract, path) as reading:
         profile = reading.profile
     if errors := [error for error in profile.errors if error.code not in AMBIGUITIES]:
         raise InvalidRequestError(f"The sample cannot be used. {errors[0].message}")

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from feedgate.actions.workspace import Workspace, open_workspace
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import FeedgateError
+from feedgate.core.scratch import scratch_folder
 from feedgate.intake.faults import describe
 from feedgate.settings import Settings
 
@@ -61,8 +61,8 @@ def examine(settings: Settings, actor: Actor) -> dict[str, Finding]:
         return _run_all(open_workspace(settings))
     except FeedgateError as error:
         # A store that cannot be opened must not hide the other services, whose checks get an empty one.
-        with TemporaryDirectory() as empty:
-            others = _run_all(open_workspace(settings.model_copy(update={"store": empty})))
+        with scratch_folder() as empty:
+            others = _run_all(open_workspace(settings.model_copy(update={"store": str(empty)})))
         return others | {"Store": Finding("failed", str(error))}
 
 

@@ -1,6 +1,5 @@
 """The rows that break a file's rules. Sensitive columns come back masked unless the actor has revealed them."""
 
-import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from feedgate.contracts.rules.model import Rule, RuleResult
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError, NotFoundError
 from feedgate.core.masking import MASK
+from feedgate.core.scratch import scratch_folder
 from feedgate.intake import clean
 from feedgate.intake.setting_aside import LINE, RULES
 from feedgate.intake.workspace import Workspace
@@ -71,7 +71,7 @@ def failing_rows(
     verdict = workspace.ledger.verdict(feed, delivery)
     rows = positions.union(result for result in verdict.rules if result.rule in rules)[:ROWS_SHOWN]
     with (
-        tempfile.TemporaryDirectory(prefix="feedgate-") as scratch,
+        scratch_folder() as scratch,
         read_as_judged(workspace, state, delivery) as (reading, contract),
     ):
         if not verdict.profile or _figures(reading.profile) != _figures(verdict.profile):

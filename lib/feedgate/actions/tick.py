@@ -10,6 +10,7 @@ from feedgate.actions.report import run_feeds
 from feedgate.actions.runs.completing import record_finished_runs
 from feedgate.actions.watching import keep_watch
 from feedgate.core.actor import Actor, Role
+from feedgate.core.scratch import clear_abandoned_scratch
 from feedgate.intake.arrivals import is_due
 from feedgate.intake.worker import unfinished_feeds, work_on
 from feedgate.intake.workspace import Workspace
@@ -38,6 +39,7 @@ def _finish_interrupted_work(workspace: Workspace, actor: Actor) -> None:
 
 
 _CHORES: tuple[Callable[[Workspace, Actor], object], ...] = (
+    lambda *_: clear_abandoned_scratch(),
     _finish_interrupted_work,
     keep_feeds_loaded,
     record_finished_runs,

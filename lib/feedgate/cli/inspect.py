@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from io import TextIOWrapper
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
 import typer
 
 from feedgate.cli.output import BAD_DATA, COULD_NOT_RUN, JsonOption, print_json, print_table, printable
 from feedgate.core.problems import Problem
+from feedgate.core.scratch import scratch_folder
 from feedgate.core.words import counted
 from feedgate.reading.codes import TITLES, problem
 from feedgate.reading.options import ReadOptions
@@ -110,8 +110,8 @@ def _as_file(path: Path) -> Iterator[Path]:
     if not path.is_fifo():
         yield path
         return
-    with TemporaryDirectory() as folder:
-        copy = Path(folder, path.name)
+    with scratch_folder() as folder:
+        copy = folder / path.name
         with path.open("rb") as pipe, copy.open("wb") as file:
             shutil.copyfileobj(pipe, file)
         yield copy

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from feedgate.contracts.model import Contract
 from feedgate.contracts.rules.model import RuleResult
+from feedgate.core.scratch import scratch_folder
 from feedgate.intake import clean
 from feedgate.intake.arrivals import Task, why_waiting
 from feedgate.intake.destinations import destination_for
@@ -72,7 +72,7 @@ class Batch:
         self._committed: set[str] = set()
 
     def __enter__(self) -> "Batch":
-        self._scratch = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="feedgate-")))
+        self._scratch = self._resources.enter_context(scratch_folder())
         self._resources.callback(self._release)
         self._examiner = self._resources.enter_context(Examiner(self._workspace))
         self._requests = self._resources.enter_context(ThreadPoolExecutor(REQUEST_THREADS))

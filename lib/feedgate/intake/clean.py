@@ -1,6 +1,5 @@
 """Reads a file as its contract says, and writes its clean Parquet."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -36,11 +35,3 @@ def write_clean(reading: Reading, contract: Contract, destination: Path) -> Path
         destination, [OutputColumn(c.key, c.type, positions.get(c.key)) for c in contract.columns]
     )
     return destination
-
-
-@contextmanager
-def as_local_file(data: bytes) -> Iterator[Path]:
-    with tempfile.NamedTemporaryFile(prefix="feedgate-") as file:
-        file.write(data)
-        file.flush()
-        yield Path(file.name)

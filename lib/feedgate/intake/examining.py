@@ -1,6 +1,5 @@
 """Runs a contract's rules over a delivery, with the other deliveries and feeds that they look in."""
 
-import tempfile
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ import numpy as np
 from feedgate.contracts.model import Contract
 from feedgate.contracts.rules import positions
 from feedgate.contracts.rules.model import RuleResult
+from feedgate.core.scratch import scratch_folder
 from feedgate.intake import clean
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.records import Arrival, Delivery
@@ -55,7 +55,7 @@ class Examiner:
 
     @cached_property
     def _scratch(self) -> Path:
-        return Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="feedgate-")))
+        return self._resources.enter_context(scratch_folder())
 
     def new_path(self) -> Path:
         return self._scratch / f"{uuid.uuid4().hex}.parquet"

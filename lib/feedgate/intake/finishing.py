@@ -1,12 +1,12 @@
 """Makes the store match what the log has committed. Every step is safe to repeat, by anyone."""
 
 import filecmp
-import tempfile
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from feedgate.core.scratch import scratch_folder
 from feedgate.intake import clean
 from feedgate.intake.batch import REQUEST_THREADS
 from feedgate.intake.destinations import free_key
@@ -118,9 +118,9 @@ def _settle_clean_file(workspace: Workspace, state: FeedState, delivery_id: str,
         if (source := next(filter(workspace.store.stat, places), None)) is None:
             return  # Someone has removed its bytes. Waiting for them would stop the feed for good.
         contract = state.version(delivery.last.contract_version or 1).contract
-        with tempfile.TemporaryDirectory(prefix="feedgate-") as scratch:
+        with scratch_folder() as scratch:
             with clean.read_stored(workspace, contract, source) as reading:
-                written = clean.write_clean(reading, contract, Path(scratch, "clean.parquet"))
+                written = clean.write_clean(reading, contract, scratch / "clean.parquet")
                 if delivery.set_aside:
                     results = workspace.ledger.verdict(state.feed, delivery).rules
                     written = without_set_aside(reading, written, results)

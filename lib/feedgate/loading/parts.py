@@ -1,13 +1,12 @@
 """Snapshots that are Parquet files in the store: a feed's clean files, or a read-only source's rows."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from pathlib import Path
 
 import pyarrow as pa
 from pyarrow import parquet
 
+from feedgate.core.scratch import scratch_file
 from feedgate.loading.columns import column_of, measured, united
 from feedgate.loading.errors import StaleSnapshotError
 from feedgate.loading.records import DELIVERY_COLUMN, Chunk, Column, Piece
@@ -38,8 +37,8 @@ def packed(files: Iterable[Piece], chunk_rows: int) -> tuple[Chunk, ...]:
 
 
 def write_part(store: Store, key: str, rows: pa.Table) -> Piece:
-    with tempfile.TemporaryDirectory(prefix="feedgate-") as scratch:
-        parquet.write_table(rows, path := Path(scratch, "part.parquet"), use_dictionary=False)
+    with scratch_file() as path:
+        parquet.write_table(rows, path, use_dictionary=False)
         store.write(key, path)
     return Piece(key=key, rows=len(rows))
 

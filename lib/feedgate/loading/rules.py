@@ -1,6 +1,5 @@
 """A table's rules, over its staging table."""
 
-import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,6 +9,7 @@ from pyarrow import parquet
 
 from feedgate.contracts.rules.engine import Surroundings, run_rules
 from feedgate.contracts.rules.model import RuleResult
+from feedgate.core.scratch import scratch_folder
 from feedgate.core.words import counted
 from feedgate.ledger.log import Ledger
 from feedgate.loading.catalog import rules_of
@@ -32,7 +32,7 @@ def check_rules(settings: Settings, ledger: Ledger, tables: Tables, snapshot: Sn
             keys = (layout.clean_key(feed, delivery.id) for delivery in ledger.state(feed).current())
             return [stack.enter_context(ledger.store.fetch(key)) for key in keys]
 
-        path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="feedgate-")), "rows.parquet")
+        path = stack.enter_context(scratch_folder()) / "rows.parquet"
         _export(tables, snapshot, _sized(tables, snapshot, used or snapshot.columns[:1]), path)
         around = Surroundings(as_of=snapshot.at, timezone=settings.timezone.key, rows_of_feed=rows_of_feed)
         results = [r for r in run_rules(rules, path, around) if r.outcome in ("breached", "not_run")]

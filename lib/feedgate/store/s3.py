@@ -1,7 +1,6 @@
 """A store in an S3 bucket."""
 
 import math
-import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
+from feedgate.core.scratch import scratch_file
 from feedgate.settings import S3Settings
 from feedgate.store import layout
 from feedgate.store.protocol import Blob, ObjectInfo, SourceChangedError, StoreError, StoreUnavailableError
@@ -143,8 +143,7 @@ class S3Store:
 
     @contextmanager
     def fetch(self, key: str) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="feedgate-") as folder:
-            path = Path(folder, "object")
+        with scratch_file() as path:
             with self._explained(key), _unless_absent():
                 reply = self._client.get_object(**self._at(key))
                 if reply["ContentLength"] <= _SINGLE_REQUEST_BYTES:

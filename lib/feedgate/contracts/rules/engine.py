@@ -16,6 +16,7 @@ from feedgate.contracts.rules.conditions import CannotRun, Field, fields_of, quo
 from feedgate.contracts.rules.model import Rule, RuleOutcome, RuleResult
 from feedgate.contracts.rules.sandbox import Sandbox, SqlLimits
 from feedgate.core.database import connect_offline
+from feedgate.core.scratch import scratch_folder
 from feedgate.core.words import counted, readable_age
 from feedgate.reading.arrays import Integers, to_mask, to_numpy
 
@@ -60,7 +61,7 @@ class Engine:
 
     def __init__(self, limits: SqlLimits = _USUAL_LIMITS) -> None:
         with ExitStack() as resources:
-            self._scratch = resources.enter_context(tempfile.TemporaryDirectory(prefix="feedgate-"))
+            self._scratch = resources.enter_context(scratch_folder())
             self._database = resources.enter_context(connect_offline(Path(self._scratch, "spill")))
             # A caller may write other rows under the same name, and a cache would go on giving the old ones.
             self._database.execute("SET enable_external_file_cache = false")
