@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from feedgate.actions import feeds, overview
+from feedgate.actions import breakers, feeds, overview
 from feedgate.demo.deliveries import DAYS, files_of_day
 from feedgate.demo.fill import fill
 from feedgate.ledger.format import read_label
@@ -36,6 +36,8 @@ def test_the_sample_store_has_each_mishap_and_every_page_draws_it(desk, draw):
     assert feeds.lookalikes(desk.workspace, STEWARD) == {"help.tikets": "help.tickets"}
     assert desk.keys("incoming/") == []
     assert len(desk.keys("set_aside/shop.orders/")) == 3
+    [(breaker, _)] = breakers.open_breakers(desk.workspace, STEWARD)
+    assert (breaker.finding.outcome, breaker.blocks) == ("breach", ("build_report",))
     for page in sorted((APP.parent / "pages").glob("*.py")):
         app = draw(page.stem)
         assert "Sample data" in words_on(app)

@@ -19,7 +19,7 @@ from feedgate.core.feed_names import read_path
 from feedgate.core.record import Record
 from feedgate.demo.deliveries import DAYS, SampleFile, files_of_day
 from feedgate.demo.loads import load_sample
-from feedgate.demo.rules import RULES
+from feedgate.demo.rules import RULES, open_breaker
 from feedgate.demo.tables import FEEDS, SampleFeed
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.format import read_label, write_label
@@ -66,6 +66,7 @@ def fill(workspace: Workspace) -> bool:
     Outbox(workspace.store).send_due(CHANNEL, partial(send_dispatches, workspace), workspace.now())
     for feed in own_ledger.feeds():
         own_ledger.state(feed)
+    open_breaker(_at(workspace, now))
     load_sample(workspace, SAMPLE_STEWARD)
     store.delete(layout.SAMPLE_PROGRESS)
     return True

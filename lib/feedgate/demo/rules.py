@@ -1,7 +1,11 @@
-"""The sample feeds' rules, and the few rows that break them."""
+"""The sample feeds' rules, the few rows that break them, and the circuit breaker that this opens."""
 
+from feedgate.actions import breakers
 from feedgate.contracts.rules.model import Rule
+from feedgate.core.actor import SYSTEM
 from feedgate.demo.tables import Row
+from feedgate.intake.workspace import Workspace
+from feedgate.monitoring.breakers import Breaker, Check
 
 RULES = {
     "shop.orders": (
@@ -53,3 +57,20 @@ def spoil(feed: str, days_ago: int, rows: list[Row]) -> None:
                 row["clicks"], row["impressions"] = row["impressions"], row["clicks"]
         case "ads.campaigns", 10:
             rows[2]["spend"] = ""
+
+
+def open_breaker(workspace: Workspace) -> None:
+    """Makes the check of the example DAG's task, and records it as that does. There is no run to take up again."""
+    feed, now = "shop.orders", workspace.now()
+    breaker = Breaker(
+        dag_id="feedgate_breaker_example",
+        task_id="feed_is_sound",
+        run_id="sample",
+        check=Check(kind="feed", feed=feed),
+        blocks=("build_report",),
+        finding=breakers.check_feed(workspace, SYSTEM, feed),
+        since=now,
+        checked_at=now,
+        stopped_run=False,
+    )
+    breakers.report(workspace, SYSTEM, breaker)
