@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from feedgate.contracts.rules.engine import Engine
+from feedgate.contracts.rules.engine import Engine, Surroundings
 from feedgate.contracts.rules.model import Rule
 from feedgate.contracts.rules.sandbox import SqlLimits
 from feedgate.contracts.rules.sandboxed import locked_database
@@ -62,7 +62,7 @@ def places(tmp_path):
 
 
 def run(engine, sql, rows: Path):
-    return engine.run([Rule(name="q", kind="sql", sql=sql)], rows)[0]
+    return engine.run([Rule(name="q", kind="sql", sql=sql)], rows, Surroundings(may_quote_rule=True))[0]
 
 
 @pytest.mark.parametrize("sql", FORBIDDEN + NOT_A_PLAIN_QUERY)

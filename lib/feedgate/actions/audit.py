@@ -32,7 +32,7 @@ DECISION_WORDS: dict[DecisionKind, str] = {
     "excused": "Excused a day",
     "acknowledged": "Unusual, and found to be fine",
     "revealed": "Sensitive values revealed",
-    "proposed": "Proposed a breaking change",
+    "proposed": "Proposed a change for approval",
     "declined": "Declined a proposed change",
 }
 _BEFORE_AND_AFTER: dict[DecisionKind, tuple[str, str]] = {

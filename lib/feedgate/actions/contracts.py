@@ -10,10 +10,12 @@ from pydantic import ValidationError
 
 from feedgate.actions.effects import effect_of_contract
 from feedgate.actions.reprocess import Target
+from feedgate.actions.secrecy import as_shown, require_sight_of_other_feed
 from feedgate.contracts.checking import AMBIGUITIES
 from feedgate.contracts.evolving import Timing, absorb
 from feedgate.contracts.history import describe_edit, is_breaking, merge
 from feedgate.contracts.model import Contract
+from feedgate.contracts.privacy import sensitive_keys
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import EditConflictError, InvalidRequestError, NotAllowedError, NotFoundError
 from feedgate.core.feed_names import check_feed_name
@@ -137,7 +139,7 @@ def contract_of(workspace: Workspace, actor: Actor, feed: str, version: int | No
     state = feed_state(workspace, actor, feed)
     if not state.versions:
         raise NotFoundError(f"{feed} has no contract yet: no file of it has passed.")
-    return state.version(version).contract if version else state.contract
+    return as_shown(workspace, actor, state.version(version).contract if version else state.contract)
 
 
 def exported(
@@ -159,7 +161,9 @@ def read_import(
     actor.require(Role.VIEWER, "see a feed", feed)
     current = workspace.ledger.state(feed).contract
     imported = read_contract(text, feed=feed, current=current if current.version else None)
-    return checked(imported.contract.but(version=current.version)), imported.left_out
+    return as_shown(
+        workspace, actor, checked(imported.contract.but(version=current.version))
+    ), imported.left_out
 
 
 def draft_from_sample(
@@ -243,8 +247,13 @@ def _change(
 
 
 def _needs_approval(old: Contract, new: Contract) -> bool:
-    """Turning the rule off needs it too, or it would hold no one back."""
-    return old.policy.second_approval and (is_breaking(old, new) or not new.policy.second_approval)
+    """Turning the policy off needs it too, or it would hold no one back. Masking a column never waits."""
+    return old.policy.second_approval and (
+        is_breaking(old, new)
+        or set(old.rules) != set(new.rules)
+        or not sensitive_keys([old]) <= sensitive_keys([new])
+        or not new.policy.second_approval
+    )
 
 
 def _check_rules(workspace: Workspace, actor: Actor, edited: Contract, current: Contract) -> None:
@@ -254,7 +263,7 @@ def _check_rules(workspace: Workspace, actor: Actor, edited: Contract, current: 
 
     vet(edited, new)
     for rule in (rule for rule in new if rule.feed):
-        actor.require(Role.VIEWER, "look in a feed", rule.feed)
+        require_sight_of_other_feed(workspace, actor, rule)
         theirs = edited if rule.feed == edited.feed else workspace.ledger.state(rule.feed).contract
         if lacking := [key for key in rule.feed_columns if key not in theirs.column_names]:
             raise InvalidRequestError(

@@ -8,6 +8,7 @@ from functools import cache, partial
 
 from feedgate.actions.reprocess import Target
 from feedgate.actions.rule_preview import RulePreview
+from feedgate.actions.secrecy import require_sight_of_other_feed
 from feedgate.contracts.model import Column, Contract
 from feedgate.contracts.types import fits, read_together
 from feedgate.core.actor import Actor, Role
@@ -84,8 +85,8 @@ def effect_of_contract(
     state = workspace.ledger.state(proposed.feed)
     if proposed.rules != state.contract.rules:  # A rule's count can give a masked value away.
         actor.require(Role.STEWARD, "try out a rule", proposed.feed)
-        for feed in {rule.feed for rule in proposed.rules if rule.feed and rule not in state.contract.rules}:
-            actor.require(Role.VIEWER, "look in a feed", feed)
+        for rule in set(proposed.rules) - set(state.contract.rules):
+            require_sight_of_other_feed(workspace, actor, rule)
     affected = [*state.held(), *stranded(state, proposed)]
     return _simulate(workspace, state, proposed, affected, brought_by, _SECONDS_FOR_RULES)
 

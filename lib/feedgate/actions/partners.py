@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from feedgate.actions.secrecy import sensitive_in
 from feedgate.contracts.diff import type_words
 from feedgate.contracts.model import Contract
-from feedgate.contracts.privacy import masked_problems, sensitive_names
+from feedgate.contracts.privacy import masked_problems, masked_rule, sensitive_keys, sensitive_names
 from feedgate.contracts.rules.model import RULE_FAILED, Rule
 from feedgate.contracts.rules.words import demand, finding
 from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS
@@ -76,6 +77,7 @@ def example_path(contract: Contract) -> str:
 def specification(workspace: Workspace, contract: Contract) -> str:
     """One page of plain text."""
     read = contract.read
+    hidden = sensitive_in(workspace.ledger.known_state(contract.feed)) | sensitive_keys([contract])
     separator = {None: "commas (semicolons or tabs also work)", "\t": "tabs"}.get(
         read.delimiter, f'"{read.delimiter}"'
     )
@@ -107,7 +109,7 @@ def specification(workspace: Workspace, contract: Contract) -> str:
         f"WHEN\n{contract.deadline}." if contract.deadline else "",
         "FORM\n" + "\n".join(f"- {rule}" for rule in rules),
         "COLUMNS\n" + "\n".join(columns),
-        "\n".join(["RULES", *(f"- {_asked(contract, rule)}." for rule in contract.rules)])
+        "\n".join(["RULES", *(f"- {_asked(contract, rule, hidden)}." for rule in contract.rules)])
         if contract.rules
         else "",
         f"Questions go to {contract.owner}." if contract.owner else "",
@@ -132,18 +134,18 @@ def _faults_of(contract: Contract, verdict: Judged) -> list[str]:
 
 def _broken_rules(contract: Contract, verdict: Judged) -> list[str]:
     """Also those that only warn or set rows aside, so that one correction settles everything."""
-    rules = {rule.name: rule for rule in contract.rules}
+    rules, hidden = {rule.name: rule for rule in contract.rules}, sensitive_keys([contract])
     return [
-        f"- Our rule: {_asked(contract, rules[r.rule]) if r.rule in rules else r.rule}. {finding(r)}"
+        f"- Our rule: {_asked(contract, rules[r.rule], hidden) if r.rule in rules else r.rule}. {finding(r)}"
         for r in verdict.rules
         if r.outcome == "breached"
     ]
 
 
-def _asked(contract: Contract, rule: Rule) -> str:
-    """A list or a range for a sensitive column is made of sensitive values, so only its name is told."""
-    is_private = rule.kind in ("allowed_values", "range") and contract.column(rule.columns[0]).sensitive
-    return rule.name if rule.kind == "sql" or is_private else demand(rule, contract.column_names, 40)
+def _asked(contract: Contract, rule: Rule, hidden: frozenset[str]) -> str:
+    """Only the name, of a query and of a rule that is made of sensitive values."""
+    is_private = rule.kind == "sql" or masked_rule(rule, hidden) != rule
+    return rule.name if is_private else demand(rule, contract.column_names, 40)
 
 
 def _for_partner(contract: Contract, problem: Problem) -> str:

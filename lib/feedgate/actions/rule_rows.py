@@ -11,6 +11,7 @@ from pyarrow import parquet
 
 from feedgate.actions.decisions import record
 from feedgate.actions.rules import read_as_judged
+from feedgate.actions.secrecy import as_shown, sensitive_in
 from feedgate.contracts.model import Contract
 from feedgate.contracts.privacy import sensitive_names
 from feedgate.contracts.rules import positions
@@ -53,7 +54,8 @@ def results_of(
     actor.require(Role.VIEWER, "see a file", feed)
     if delivery.rules is None:
         return []
-    rules = workspace.ledger.known_state(feed).version(delivery.last.contract_version or 1).contract.rules
+    then = workspace.ledger.known_state(feed).version(delivery.last.contract_version or 1).contract
+    rules = as_shown(workspace, actor, then).rules
     return list(zip(rules, workspace.ledger.verdict(feed, delivery).rules, strict=True))
 
 
@@ -153,7 +155,7 @@ def _hidden(state: FeedState, contract: Contract, profile: Profile, revealed: bo
         sensitive_names(state.contract, profile.columns),
     )
     by_name = {column.key for position, column in contract.match(names).items() if names[position] in secret}
-    return by_name | {column.key for column in state.contract.columns if column.sensitive}
+    return by_name | sensitive_in(state)
 
 
 def _as_text(column: pa.ChunkedArray) -> list[str | None]:

@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from feedgate.actions.secrecy import require_sight_of_other_feed
 from feedgate.contracts.evolving import Timing, absorb
 from feedgate.contracts.model import Contract
+from feedgate.contracts.privacy import sensitive_keys
 from feedgate.contracts.rules.model import Rule, RuleResult, Tally
 from feedgate.contracts.rules.suggesting import Suggestion, suggest
 from feedgate.contracts.rules.vetting import vet
@@ -38,7 +40,11 @@ def suggestions(workspace: Workspace, actor: Actor, contract: Contract) -> list[
     recent = oldest_first(state.live())[-FILES_LEARNED_FROM:]
     with ThreadPoolExecutor(REQUEST_THREADS) as pool:
         profiles = pool.map(partial(workspace.ledger.profile, state), recent)
-    return suggest(contract, [(d.arrival.data_date, p) for d, p in zip(recent, profiles, strict=True) if p])
+    files = [(d.arrival.data_date, p) for d, p in zip(recent, profiles, strict=True) if p]
+    # The saved columns, so that an edit that is not saved, or not allowed, unmasks nothing.
+    marked = sensitive_keys([contract])
+    columns = tuple(c.but(sensitive=c.sensitive or c.key in marked) for c in state.contract.columns)
+    return suggest(contract.but(columns=columns), files)
 
 
 def files_to_try(state: FeedState) -> list[Delivery]:
@@ -55,8 +61,7 @@ def files_to_try(state: FeedState) -> list[Delivery]:
 def back_test(workspace: Workspace, actor: Actor, contract: Contract, rule: Rule) -> list[Trial]:
     """What the rule would have found in every row of each file, given the files before it. Nothing is stored."""
     actor.require(Role.STEWARD, "try out a rule", contract.feed)  # Its count can give a masked value away.
-    if rule.feed:
-        actor.require(Role.VIEWER, "look in a feed", rule.feed)
+    require_sight_of_other_feed(workspace, actor, rule)
     vet(contract, [rule])
     state = workspace.ledger.state(contract.feed)
     with Examiner(workspace) as examiner:

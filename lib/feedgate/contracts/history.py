@@ -23,7 +23,7 @@ _LABELS = {
     "least_severity": "alerts from severity",
     "each_processed_file": "an alert for each processed file",
     "wait_behind_failed": "later files wait behind a failed one",
-    "second_approval": "a second person approves breaking changes",
+    "second_approval": "a second person approves changes",
     "target": "loads into",
     "mode": "load mode",
     "key": "rows are matched by",

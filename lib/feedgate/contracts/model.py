@@ -46,7 +46,7 @@ class Policy(Record):
     wait_behind_failed: bool = False
     paused: bool = False
     dispatch: Literal["on_change", "every_file", "never"] = "on_change"
-    second_approval: bool = False  # A breaking change needs another person to approve it.
+    second_approval: bool = False  # Of a breaking change, a change to the rules, or unmasking a column.
 
 
 class FeedTable(Record):

@@ -1,10 +1,11 @@
 """Which columns are sensitive, and what is left of them once masked."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from feedgate.contracts.model import Contract
-from feedgate.core.masking import shape
+from feedgate.contracts.rules.model import Rule
+from feedgate.core.masking import MASK, shape
 from feedgate.core.problems import Problem
 from feedgate.reading.profile import ColumnProfile
 
@@ -38,3 +39,29 @@ def masked_problems(problems: Sequence[Problem], hidden: Collection[str]) -> tup
         else problem
         for problem in problems
     )
+
+
+def sensitive_keys(versions: Iterable[Contract]) -> frozenset[str]:
+    """Oldest first. The last version that has a column decides, so one that was removed stays as it was."""
+    marks = {column.key: column.sensitive for contract in versions for column in contract.columns}
+    return frozenset(key for key, is_sensitive in marks.items() if is_sensitive)
+
+
+def masked_rule(rule: Rule, hidden: Collection[str]) -> Rule:
+    """A list, range or pattern is made of its column's values. A query can reach a column without naming it."""
+    if rule.kind == "sql":
+        return rule.but(sql=MASK) if hidden else rule
+    if not any(key in hidden for key in rule.columns):
+        return rule
+    match rule.kind:
+        case "allowed_values":
+            return rule.but(values=(MASK,))
+        case "range":
+            return rule.but(minimum=rule.minimum and MASK, maximum=rule.maximum and MASK)
+        case "pattern":
+            return rule.but(pattern=MASK)
+    return rule
+
+
+def is_masked(rule: Rule) -> bool:
+    return rule.values == (MASK,) or MASK in (rule.sql, rule.pattern, rule.minimum, rule.maximum)

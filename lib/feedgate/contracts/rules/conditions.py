@@ -21,7 +21,11 @@ _HOW_TO_WRITE = {
 
 
 class CannotRun(Exception):
-    """Its message says why, and quotes no cell."""
+    """Its message says why, and quotes neither a cell nor the rule. Its `detail` may quote the rule."""
+
+    def __init__(self, message: str, detail: str = "") -> None:
+        super().__init__(message)
+        self.detail = detail or message
 
 
 def quoted(name: str) -> str:

@@ -38,6 +38,7 @@ class Surroundings:
     rows_of_feed: Callable[[str], Sequence[Path]] = lambda _: ()
     optional: Collection[str] = ()  # Columns that count as empty where a file lacks them.
     is_snapshot: bool = False  # Each delivery repeats the last, so nothing is unique across them.
+    may_quote_rule: bool = False  # Notes go to alerts and viewers, and a rule can hold sensitive values.
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +117,7 @@ class _Run:
         try:
             found = found or self._alone(rule)
         except CannotRun as error:
-            return result.but(note=str(error))
+            return result.but(note=error.detail if self._around.may_quote_rule else str(error))
         outcome: RuleOutcome = "passed"
         if found.failed:
             outcome = "tolerated" if rule.tolerates(found.failed, found.of or self._count) else "breached"
@@ -157,7 +158,8 @@ class _Run:
         try:
             self._connection.execute(f"SELECT regexp_full_match('', {text(pattern)})").fetchall()
         except duckdb.Error as error:
-            raise CannotRun(f"Its pattern cannot be read: {str(error).partition(': ')[2]}.") from None
+            detail = f"Its pattern cannot be read: {str(error).partition(': ')[2]}."
+            raise CannotRun("Its pattern cannot be read.", detail) from None
 
     def _repeats(self, rule: Rule) -> _Found:
         """The first row with a value is good, and each later one fails."""

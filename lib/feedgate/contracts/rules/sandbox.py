@@ -70,6 +70,8 @@ class Sandbox:
             _end(process)
             raise
         self._idle.append(process)
+        if "refusal" in reply:
+            raise CannotRun("Its query is not valid for these columns.", reply["refusal"])
         if "error" in reply:
             raise CannotRun(reply["error"] or self._too_large)
         return reply["count"], None if reply["rows"] is None else np.array(reply["rows"], np.int64)

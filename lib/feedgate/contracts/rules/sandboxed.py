@@ -28,9 +28,9 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
             _check(database, request["sql"], set(request["views"]))
             result = database.sql(_bare(request["sql"]))
         except Refused as error:
-            return {"error": str(error)}
+            return {"refusal": str(error)}
         except duckdb.Error as error:  # No row has been read yet, so the message quotes none.
-            return {"error": " ".join(str(error).partition("\n\n")[0].split())[:400]}
+            return {"refusal": " ".join(str(error).partition("\n\n")[0].split())[:400]}
         try:
             if "_row" not in result.columns:
                 return {"count": result.aggregate("count(*)").fetchall()[0][0], "rows": None}

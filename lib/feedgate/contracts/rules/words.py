@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from feedgate.contracts.rules.model import Action, Kind, Operator, Rule, RuleResult
+from feedgate.core.masking import MASK
 from feedgate.core.words import counted, listed
 
 KIND_WORDS: dict[Kind, str] = {
@@ -65,6 +66,8 @@ def demand(rule: Rule, names: Mapping[str, str], most_values: int = 12) -> str:
             return f"{subject} {'together never repeat' if several else 'never repeats'} {where}"
         case "range":
             return f"{subject} is {_bounds(rule)}"
+        case "allowed_values" if rule.values == (MASK,):
+            return f"{subject} is one of a list that is masked"
         case "allowed_values":
             more = f" and {len(rule.values) - most_values:,} more" * (len(rule.values) > most_values)
             return f"{subject} is one of: {', '.join(rule.values[:most_values])}{more}"
@@ -92,6 +95,12 @@ def tolerance_words(rule: Rule) -> str:
     return counted(int(rule.tolerance), "row") if rule.tolerance else "none"
 
 
+def in_full(rule: Rule, names: Mapping[str, str]) -> str:
+    """All of a rule but its name and its query."""
+    asked = demand(rule, names, len(rule.values))
+    return f"{asked}. Tolerance: {tolerance_words(rule)}. When it fails: {ACTION_WORDS[rule.action].lower()}."
+
+
 def finding(result: RuleResult) -> str:
     """What the rule found, as a sentence with no cell in it."""
     if result.note or not result.failed:
@@ -113,10 +122,8 @@ def rule_edits(old: Sequence[Rule], new: Sequence[Rule]) -> Iterator[str]:
 
 
 def _bounds(rule: Rule) -> str:
+    if rule.minimum == rule.maximum != MASK:
+        return f"exactly {rule.minimum}"
     if rule.minimum and rule.maximum:
-        return (
-            f"exactly {rule.minimum}"
-            if rule.minimum == rule.maximum
-            else f"from {rule.minimum} to {rule.maximum}"
-        )
+        return f"from {rule.minimum} to {rule.maximum}"
     return f"at least {rule.minimum}" if rule.minimum else f"at most {rule.maximum}"

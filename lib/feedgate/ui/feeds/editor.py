@@ -118,7 +118,7 @@ def edit_policy(desk: Desk, contract: Contract, key: str) -> Contract:
         )
     wait = st.toggle("Later files wait behind a failed one", policy.wait_behind_failed, key=f"{key} wait")
     paused = st.toggle("Paused: new files stay in incoming/", policy.paused, key=f"{key} paused")
-    label = "A second person must approve a breaking change"
+    label = "A second person must approve a breaking change, a change to the rules, or unmasking a column"
     second = st.toggle(label, policy.second_approval, key=f"{key} second approval")
     return contract.but(policy=policy.but(wait_behind_failed=wait, paused=paused, second_approval=second))
 

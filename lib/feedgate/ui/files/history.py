@@ -7,6 +7,7 @@ import streamlit as st
 from feedgate.actions.audit import DECISION_WORDS
 from feedgate.actions.dispatch.owing import schema_version
 from feedgate.actions.dispatch.queries import dispatches_of_file
+from feedgate.actions.secrecy import note_of
 from feedgate.core.words import counted
 from feedgate.ledger.file_rows import FileRow
 from feedgate.ledger.records import Author, Delivery
@@ -50,7 +51,7 @@ def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None
     for decision in state.decisions:
         if row.id in decision.ids:
             title = ": ".join(filter(None, (DECISION_WORDS[decision.kind], decision.reason)))
-            note = decision.detail if decision.kind == "rejected" else ""
+            note = note_of(state, decision) if decision.kind == "rejected" else ""
             yield Step(decision.by.at, ":blue[:material/person:]", title, _by(decision.by), note)
     if fault := state.faults.get(row.id):
         yield Step(

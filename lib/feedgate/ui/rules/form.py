@@ -12,6 +12,7 @@ from feedgate.contracts.model import Contract
 from feedgate.contracts.rules.model import WHOLE_FILE, Kind, Rule
 from feedgate.contracts.rules.vetting import vet
 from feedgate.contracts.rules.words import ACTION_WORDS, KIND_WORDS, OPERATOR_WORDS, demand, proposed_name
+from feedgate.core.actor import Role
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.record import explain
 from feedgate.core.words import counted, readable_size
@@ -44,6 +45,7 @@ def rule_dialog(
     desk: Desk, contract: Contract, start: Rule | None, keep: Callable[[Sequence[Rule]], None]
 ) -> None:
     """`start` is one of the contract's rules, a suggestion, or nothing. `keep` gets all rules as they then are."""
+    desk.actor.require(Role.STEWARD, "edit a rule", contract.feed)  # The form shows all of its values.
     is_new = start not in contract.rules
     others = [rule for rule in contract.rules if rule != start]
     form, trial = st.columns(2, gap="large")
@@ -56,7 +58,7 @@ def rule_dialog(
         if st.button("Add rule" if is_new else "Change rule", type="primary", disabled=rule is None) and rule:
             keep([*others, rule] if is_new else [rule if old == start else old for old in contract.rules])
             feedback.close_dialog()
-        if not is_new and st.button("Remove rule", icon=":material/delete:", disabled=desk.is_read_only):
+        if not is_new and st.button("Remove rule", icon=":material/delete:"):
             keep(others)
             feedback.close_dialog()
 
@@ -87,7 +89,7 @@ def _ask(desk: Desk, contract: Contract, start: Rule | None, taken: list[str]) -
         "When it fails", actions, actions.index(was.action), ACTION_WORDS.__getitem__, horizontal=True
     )
     proposed = proposed_name(kind, [contract.column_names[key] for key in fields["columns"]], taken)
-    explained = "Alerts and circuit breakers know the rule by this name."
+    explained = "Alerts and circuit breakers know the rule by this name. It is never masked."
     name = st.text_input("Name", start.name if start else "", 120, placeholder=proposed, help=explained)
     return fields | {"name": " ".join(name.split()) or proposed}
 

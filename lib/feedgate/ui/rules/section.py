@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from feedgate.actions import rules
+from feedgate.actions.secrecy import as_shown
 from feedgate.contracts.model import Contract
 from feedgate.contracts.rules.model import Rule
 from feedgate.contracts.rules.suggesting import FEWEST_FILES, FEWEST_ROWS
@@ -14,6 +15,7 @@ from feedgate.ui import feedback
 from feedgate.ui.desk import Desk
 from feedgate.ui.rules.chart import show_results_over_time
 from feedgate.ui.rules.form import rule_dialog
+from feedgate.ui.rules.wording import reading_dialog
 from feedgate.ui.tables import show_records
 from feedgate.ui.text import plain
 
@@ -36,18 +38,24 @@ def _show(desk: Desk, contract: Contract, key: str) -> None:
         st.session_state[key] = tuple(edited)
 
     open_rule = partial(rule_dialog, contract, keep=keep)
+
+    def open_named(name: str) -> None:
+        if desk.is_read_only:
+            reading_dialog(contract, name)
+        else:
+            open_rule(next(rule for rule in contract.rules if rule.name == name))
+
     own, suggested = st.columns([7, 3], gap="medium")
     with own:
-        if by_name := {rule.name: rule for rule in contract.rules}:
+        if shown := as_shown(*desk, contract).rules:
+            names = [rule.name for rule in shown]
             columns = {
-                "Rule": list(by_name),
-                "When it fails": [ACTION_WORDS[rule.action] for rule in contract.rules],
-                "Tolerance": list(map(tolerance_words, contract.rules)),
-                "Asks that": [demand(rule, contract.column_names) for rule in contract.rules],
+                "Rule": names,
+                "When it fails": [ACTION_WORDS[rule.action] for rule in shown],
+                "Tolerance": list(map(tolerance_words, shown)),
+                "Asks that": [demand(rule, contract.column_names) for rule in shown],
             }
-            show_records(
-                "rules", list(by_name), columns, "The feed's rules", lambda name: open_rule(by_name[name])
-            )
+            show_records("rules", names, columns, "The feed's rules", open_named)
         else:
             st.info("No rules yet, so every well-formed file passes. Add one, or start from a suggestion.")
         st.button(

@@ -1,4 +1,4 @@
-"""A breaking change that waits for a second person."""
+"""A change that waits for a second person."""
 
 import streamlit as st
 
@@ -11,6 +11,7 @@ from feedgate.ui.card import card
 from feedgate.ui.desk import Desk
 from feedgate.ui.effect import show_edits, show_effect
 from feedgate.ui.following import release
+from feedgate.ui.rules.wording import show_rule_changes
 from feedgate.ui.text import plain
 
 
@@ -31,12 +32,13 @@ def show_card(desk: Desk, state: FeedState) -> None:
         )
 
 
-@feedback.dialog("Approve a breaking change")
+@feedback.dialog("Approve a change")
 def _review(desk: Desk, state: FeedState) -> None:
     assert state.proposal is not None
     proposed, author = contracts.as_approved(state), state.proposal.by.actor
     st.markdown(plain(f"{author} proposes this for {state.feed}: {state.proposal.reason}"))
     show_edits(describe_edit(state.contract, proposed))
+    show_rule_changes(desk, state.contract, proposed)
     show_effect(effects.effect_of_contract(*desk, proposed, state.proposal.delivery_id))
     reason = st.text_input("If you decline, why?")
     is_own = author == desk.actor.name
