@@ -7,6 +7,7 @@ import pytest
 
 from feedgate.actions.ingest import ingest, survey
 from feedgate.core.errors import NotAllowedError
+from feedgate.reading.options import ReadOptions
 from feedgate.settings import LimitSettings
 from tests.support.desk import FEED, STEWARD, VIEWER, Desk
 
@@ -135,6 +136,39 @@ def test_a_stricter_feed_holds_compatible_changes_and_a_laxer_one_takes_empty_fi
     assert codes(desk.daily(3, "sku,qty\nK1,4.5\n")) == ["type_widened"]
     assert desk.daily(4, "sku,qty\n").is_live
     assert desk.state().contract.column("qty").type == "integer"
+
+
+@pytest.mark.parametrize(("rule", "outcome"), [("hold", "failed"), ("accept", "passed")])
+def test_a_header_alone_follows_the_feeds_rule_and_changes_nothing_for_its_neighbour(desk, rule, outcome):
+    desk.daily(1, GOOD)
+    desk.policy(on_empty_file=rule)
+    before = desk.state().contract
+    desk.land("crm_orders_20260102.csv", "sku,qty\n")
+    desk.land("crm_orders_20260103.csv", "sku,qty\nK3,1\n")
+    assert [(r.outcome, r.row_count) for r in desk.ingest().results] == [(outcome, 0), ("passed", 1)]
+    assert desk.state().contract == before
+
+
+@pytest.mark.parametrize(
+    ("content", "wrong", "problem", "right"),
+    [
+        (
+            b"town,qty\nM\xe1laga,2\n",
+            {"encoding": "utf-8"},
+            ("bad_encoding", 2),
+            {"encoding": "windows-1252"},
+        ),
+        ("Málaga,2\n", {"null_words": ("-",)}, ("missing_header", 1), {"has_header": False}),
+    ],
+)
+def test_a_feeds_read_options_decide_whether_a_file_passes(desk, content, wrong, problem, right):
+    desk.daily(1, "town,qty\nLeeds,1\n")
+    desk.edit(read=ReadOptions(**wrong))
+    held = desk.daily(2, content)
+    assert [(each.code, each.line) for each in held.problems] == [problem]
+    desk.edit(read=ReadOptions(**right))
+    desk.retry(held)
+    assert desk.clean() == [("Leeds", 1), ("Málaga", 2)]
 
 
 def test_a_late_old_file_needs_no_newer_column_and_leaves_the_schema_document_alone(desk):

@@ -79,6 +79,24 @@ def test_a_large_file_moves_by_multipart_copy_before_its_source_goes(seaweedfs, 
     assert (desk.keys("processed/"), desk.bytes_at("failed/crm_orders.csv")) == ([], content)
 
 
+def test_six_gibibytes_are_copied_in_parts_that_cover_them(moto_s3):
+    desk, size, ranges = Desk(s3_settings(moto_s3)), 6 * 1024 * MIB, []
+    desk.land("crm_orders.csv", "sku,qty\nK1,4\n")
+
+    def report_the_size(parsed, **_):
+        parsed["ContentLength"] = size
+
+    def keep_one_part(params):  # Each part got all of the few real bytes.
+        del params["MultipartUpload"]["Parts"][1:]
+
+    desk.store._client.meta.events.register("after-call.s3.HeadObject", report_the_size)
+    before_each(desk, "CopyObject", lambda _: pytest.fail("S3 refuses to copy over 5 GB in one call"))
+    before_each(desk, "UploadPartCopy", lambda params: ranges.append(params.pop("CopySourceRange")))
+    before_each(desk, "CompleteMultipartUpload", keep_one_part)
+    assert desk.store.copy(desk.store.stat("incoming/crm_orders.csv"), "processed/a.csv").size == size
+    assert set(ranges) == {f"bytes={at}-{at + 512 * MIB - 1}" for at in range(0, size, 512 * MIB)}
+
+
 def test_a_server_that_ignores_conditional_deletes_moves_nothing_until_that_is_safe_or_accepted(minio):
     for remedy in ("versioning", "setting"):
         settings = s3_settings(minio)
