@@ -5,6 +5,7 @@ from pydantic import ValidationError
 
 from feedgate.actions import (
     accepting,
+    alerts,
     audit,
     contents,
     contracts,
@@ -69,6 +70,18 @@ def test_a_limited_steward_sees_nothing_of_other_feeds(desk):
     assert overview.figures_of_day(*mine, overview.today(desk.workspace)).passed == 1
     with pytest.raises(NotFoundError):
         files.find_file(*mine, held.id)
+
+
+def test_no_name_test_refusal_or_alarm_tells_a_limited_steward_of_other_feeds(desk):
+    desk.daily(1, GOOD)
+    desk.edit(patterns=("export/*.csv",))
+    mine = desk.workspace, ERP_STEWARD
+    assert feeds.try_name(desk.workspace, VIEWER, "export/a.csv").feed == FEED
+    assert feeds.try_name(*mine, "export/a.csv").feed == "a feed that you cannot see"
+    assert feeds.try_name(*mine, "erp_stock.csv").feed == "erp.stock"
+    with pytest.raises(NotAllowedError, match="does not cover that feed"):
+        contents.upload(*mine, "a.csv", GOOD.encode(), "export")
+    assert (len(alerts.alarm_states(desk.workspace, VIEWER)), alerts.alarm_states(*mine)) == (3, {})
 
 
 @pytest.mark.parametrize(

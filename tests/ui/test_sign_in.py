@@ -92,7 +92,7 @@ def test_a_deep_link_as_a_fresh_processs_first_request_shows_nothing_before_sign
         see(page, "Waiting on partner (1)")
         assert desk.state().decisions[-1].by.actor == "steward1@example.com"
         visit(page, served, "feeds", feed="erp.stock")
-        see(page, "Your role does not cover the feed erp.stock")
+        see(page, "Your role does not cover that feed")
 
 
 def test_a_proxys_user_counts_only_with_its_secret(desk, held, page):

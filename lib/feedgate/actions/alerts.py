@@ -31,8 +31,13 @@ class Sending:
 
 
 def alarm_states(workspace: Workspace, actor: Actor) -> dict[Name, Alarm]:
-    """All have no data once the tick has stopped: an old OK says nothing about now."""
+    """All have no data once the tick has stopped: an old OK says nothing about now.
+
+    Their figures are over all feeds, so someone who may see only some gets none.
+    """
     actor.require(Role.VIEWER, "see alarms")
+    if not actor.covers(EVERYTHING):
+        return {}
     watch, _ = read_watch(workspace.store)
     is_fresh = watch.at is not None and workspace.now() - watch.at < 3 * HEARTBEAT
     return {name: watch.alarms.get(name, Alarm()) if is_fresh else Alarm() for name in TITLES}

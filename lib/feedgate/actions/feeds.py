@@ -29,7 +29,7 @@ class FeedSummary:
 
 @dataclass(frozen=True, slots=True)
 class NameTest:
-    feed: str | None  # None if no such file would be taken.
+    feed: str | None  # None if no such file would be taken. As `Actor.name_for` gives it.
     data_date: date | None
 
 
@@ -75,7 +75,8 @@ def try_name(workspace: Workspace, actor: Actor, path: str, edited: Contract | N
     feeds = read_routes(workspace.store).feeds
     if edited:
         feeds = {**feeds, edited.feed: FeedRoutes(version=edited.version, patterns=edited.patterns)}
-    return NameTest(Routes(feeds=feeds).feed_of(f"incoming/{path}"), read_path(path).day)
+    feed = Routes(feeds=feeds).feed_of(f"incoming/{path}")
+    return NameTest(actor.name_for(feed), read_path(path).day)
 
 
 def _health(contract: Contract, failed: int, rejected: int, files: int, is_late: bool) -> Health:

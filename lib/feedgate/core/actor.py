@@ -33,12 +33,23 @@ class Actor:
         """Whether the actor may see the feed."""
         return self.can(Role.VIEWER, feed)
 
+    def name_for(self, feed: str) -> str:
+        """What the actor may be told that a feed is called."""
+        return feed if self.covers(feed) else "a feed that you cannot see"
+
     def require(self, role: Role, to: str, feed: str | None = None) -> None:
         """Refuse unless the actor has `role`, for `feed` if one is given. `to` ends "… is needed to"."""
         if not self.can(role):
             raise NotAllowedError(f"The {role.name.lower()} role is needed to {to}. Ask an admin for it.")
         if not self.can(role, feed):
-            raise NotAllowedError(f"Your role does not cover the feed {feed}. Ask an admin to add it.")
+            raise NotAllowedError(
+                f"Your role does not cover {self._words_for(feed)}. Ask an admin to add it."
+            )
+
+    def _words_for(self, feed: str | None) -> str:
+        return (
+            "all feeds" if feed == "*" else f"the feed {feed}" if feed and self.covers(feed) else "that feed"
+        )
 
 
 SYSTEM = Actor("system", Role.ADMIN)

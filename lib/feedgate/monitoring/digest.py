@@ -25,7 +25,9 @@ def digests(settings: Settings, watch: Watch, day: date, now: datetime) -> Itera
             heard.setdefault(to, {})[name] = feed
     alarms = [f"ALARM: {TITLES[name].lower()}." for name, a in watch.alarms.items() if a.state == "alarm"]
     for to, feeds in heard.items():
-        text = "\n".join((_summary(feeds, now), *alarms, *_troubles(feeds)))
+        # Alarms are over all feeds, so one feed's own recipients hear nothing of them.
+        told = alarms if to in recipients(settings, "notice") else ()
+        text = "\n".join((_summary(feeds, now), *told, *_troubles(feeds)))
         title = f"Daily digest for {day.day} {day:%B}"
         yield message_for(
             Alert(id=f"digest:{day}", kind="digest", severity="notice", at=now, title=title, text=text), to

@@ -28,7 +28,9 @@ def show_alerts(desk: Desk) -> None:
             help="Checked each minute. The thresholds are in the settings, under alarms.",
         )
         with st.container(border=True, gap="xsmall"):
-            for name, alarm in alerts.alarm_states(*desk).items():
+            if not (found := alerts.alarm_states(*desk)):
+                st.caption("Alarms are over all feeds, and your role covers only some.")
+            for name, alarm in found.items():
                 now = (
                     _WITHOUT_DATA[name]
                     if alarm.value is None

@@ -48,11 +48,12 @@ def show_board(desk: Desk) -> None:
 
 
 def show_alarms(desk: Desk) -> None:
-    badges = (
+    badges = [
         f"{alarms.TITLES[name]} {states.badge(alarm.state)}"
         for name, alarm in alerts.alarm_states(*desk).items()
-    )
-    st.markdown(" &ensp; ".join(badges), width="content", help="The alarms now, over all feeds.")
+    ]
+    if badges:
+        st.markdown(" &ensp; ".join(badges), width="content", help="The alarms now, over all feeds.")
 
 
 def _show_totals(view: View, now: Figures, before: Figures | None) -> None:
