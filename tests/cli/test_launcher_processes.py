@@ -1,6 +1,7 @@
 import os
 import sys
 import time
+from datetime import UTC, datetime
 
 import psutil
 import pytest
@@ -68,12 +69,14 @@ def test_a_long_log_is_rotated_while_its_program_runs(processes, tmp_path, monke
     assert (previous.read_text(), (tmp_path / "child.log").read_text()) == ("x" * 20, "")
 
 
-def test_airflows_task_logs_are_kept_for_thirty_days(tmp_path):
+def test_airflows_history_is_cut_to_thirty_days_once_a_day(tmp_path):
     airflow, runs = LocalAirflow(tmp_path, 8080), tmp_path / "airflow" / "logs" / "dag_id=a"
     for days in (29, 31):
         (runs / f"run_id={days}").mkdir(parents=True)
         os.utime(runs / f"run_id={days}", (time.time() - days * 86400,) * 2)
-    airflow.prune_logs()
+    command = airflow.pruning({}).command
+    oldest = datetime.fromisoformat(command[-1].removeprefix("--clean-before-timestamp="))
+    assert ((datetime.now(UTC) - oldest).days, airflow.pruning({})) == (30, None)
     assert [run.name for run in runs.iterdir()] == ["run_id=29"]
 
 

@@ -1,14 +1,16 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from feedgate.actions import messages
+from feedgate.actions import messages, pruning
 from feedgate.core.actor import SYSTEM
 from feedgate.core.errors import ServiceUnavailableError
 from feedgate.ledger.events import Judged
 from feedgate.ledger.records import Message
 from feedgate.outbox.box import Outbox
 from feedgate.outbox.view import ChannelView
+from feedgate.store import layout
 
 NOW = datetime(2026, 1, 15, tzinfo=UTC)
 MESSAGE = Message(id="late/crm.orders", channel="test", at=NOW, payload={"files": 1})
@@ -94,3 +96,19 @@ def test_what_a_verdict_owes_is_in_its_entry_and_then_in_the_outbox(desk, monkey
     owed = MESSAGE.but(id=delivery.id)
     assert desk.workspace.ledger.entry("crm.orders", delivery.last.entry).events[-1].messages == (owed,)
     assert [envelope.message for envelope in Outbox(desk.store).open("test")] == [owed]
+
+
+def test_closed_messages_are_removed_when_old_a_few_a_tick_and_open_ones_never(desk, outbox, monkeypatch):
+    monkeypatch.setattr(pruning, "MOST_A_TICK", 2)
+    for channel, message_id in (("test", "a"), ("test", "b"), ("test", "c"), ("github", "d")):
+        outbox.post(MESSAGE.but(channel=channel, id=message_id))
+        outbox.change(channel, message_id, lambda envelope: envelope.sent(NOW))
+    desk.put(layout.dispatch_inputs_key("d"), "{}")
+
+    def closed_after(days):
+        later = desk.workspace.now() + timedelta(days=days)
+        pruning.prune_outbox(replace(desk.workspace, now=lambda: later), SYSTEM)
+        return len(desk.keys(f"{layout.OUTBOX}closed/"))
+
+    assert [closed_after(days) for days in (89, 91, 91, 399, 401)] == [4, 2, 1, 1, 0]
+    assert ([e.message for e in outbox.open("test")], desk.keys(layout.DISPATCH_INPUTS)) == ([MESSAGE], [])

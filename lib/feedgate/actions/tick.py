@@ -6,6 +6,7 @@ from feedgate.actions.dispatch.sender import note_sender
 from feedgate.actions.failures import clear_overcome_failures
 from feedgate.actions.load_runs import keep_feeds_loaded
 from feedgate.actions.messages import send_outbox
+from feedgate.actions.pruning import prune_outbox
 from feedgate.actions.report import run_feeds
 from feedgate.actions.runs.completing import record_finished_runs
 from feedgate.actions.watching import keep_watch
@@ -46,5 +47,6 @@ _CHORES: tuple[Callable[[Workspace, Actor], object], ...] = (
     clear_overcome_failures,
     note_sender,
     keep_watch,
-    send_outbox,  # Last, so that it takes what the others have just posted.
+    send_outbox,  # After those that post, so that it takes their messages.
+    prune_outbox,
 )

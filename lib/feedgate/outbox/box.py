@@ -92,6 +92,20 @@ class Outbox:
                     raise
         return len(due)
 
+    def prune(self, closed_before: Callable[[str], datetime], most: int) -> dict[str, list[str]]:
+        """Removes messages that were closed before their channel's time. Gives their ids, by channel."""
+        removed: dict[str, list[str]] = {}
+        for channel in list(self._store.folders(f"{layout.OUTBOX}closed/")):
+            oldest, reopened = closed_before(channel), self.listing("open", channel)
+            closed = self.listing("closed", channel).items()
+            removed[channel] = [
+                id_ for id_, item in closed if item.modified < oldest and id_ not in reopened
+            ][:most]
+            most -= len(removed[channel])
+            with ThreadPoolExecutor(REQUEST_THREADS) as pool:
+                list(pool.map(self._store.delete, [_key("closed", channel, id_) for id_ in removed[channel]]))
+        return removed
+
     def _count_try(self, envelope: Envelope, now: datetime) -> Envelope:
         if envelope.state != "waiting":
             return envelope

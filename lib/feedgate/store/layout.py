@@ -24,6 +24,7 @@ BREAKERS = PRIVATE + "breakers/"
 OVERRIDES = PRIVATE + "overrides/"
 DISPATCH_INPUTS = PRIVATE + "dispatch_inputs/"
 GITHUB_SENDER = PRIVATE + "github"
+PRUNED = PRIVATE + "pruned"
 WATCH = PRIVATE + "watch"
 SNOOZES = PRIVATE + "snoozes/"
 LOADS = PRIVATE + "loads/"
@@ -60,6 +61,10 @@ def clean_key(feed: str, delivery_id: str) -> str:
 
 def set_aside_key(feed: str, delivery_id: str) -> str:
     return f"set_aside/{feed}/{delivery_id}.parquet"
+
+
+def dispatch_inputs_key(dispatch_id: str) -> str:
+    return f"{DISPATCH_INPUTS}{dispatch_id}.json"
 
 
 def schema_keys(feed: str) -> tuple[str, str]:

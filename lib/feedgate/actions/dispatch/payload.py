@@ -41,9 +41,9 @@ def inputs_to_send(workspace: Workspace, dispatch: Dispatch) -> dict[str, str]:
 
 
 def store_inputs(workspace: Workspace, dispatch_id: str, inputs: dict[str, str]) -> None:
-    workspace.store.write(f"{layout.DISPATCH_INPUTS}{dispatch_id}.json", json.dumps(inputs).encode())
+    workspace.store.write(layout.dispatch_inputs_key(dispatch_id), json.dumps(inputs).encode())
 
 
 def stored_inputs(workspace: Workspace, dispatch_id: str) -> dict[str, str] | None:
-    blob = workspace.store.read(f"{layout.DISPATCH_INPUTS}{dispatch_id}.json")
+    blob = workspace.store.read(layout.dispatch_inputs_key(dispatch_id))
     return json.loads(blob.data) if blob else None

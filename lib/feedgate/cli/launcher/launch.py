@@ -73,7 +73,6 @@ def launch(settings: Settings, *, demo: bool, port: int, airflow_port: int) -> N
                 local.note_migrated()
             for component in local.components(environment):
                 processes.start(component)
-            local.prune_logs()
             _await_local_airflow(processes, local)
         elif team_airflow:
             _say(f"Airflow    {team_airflow.address}: {team_airflow.health().message}")
@@ -81,9 +80,12 @@ def launch(settings: Settings, *, demo: bool, port: int, airflow_port: int) -> N
             why = "not installed (it is the `airflow` extra)" if wants_local else "not used"
             _say(f"Airflow    {why}; this process watches incoming/")
         in_airflow = (local or team_airflow) and settings.airflow.has_own_dags
-        has_ended = (lambda: False) if in_airflow else _watch_in_process(workspace, stack)
+        has_ended: Callable[[], bool] = (lambda: False) if in_airflow else _watch_in_process(workspace, stack)
         _say("Ready. Ctrl-C stops everything.")
-        _wait(processes, has_ended)
+        while not has_ended():
+            if pruning := local and local.pruning(environment):
+                processes.start(pruning)
+            _pause(processes)
 
 
 def _say(line: str) -> None:
@@ -109,8 +111,12 @@ def _stop_on_signals() -> None:
 
 def _wait(processes: Processes, until: Callable[[], bool]) -> None:
     while not until():
-        time.sleep(0.2)
-        processes.tend()
+        _pause(processes)
+
+
+def _pause(processes: Processes) -> None:
+    time.sleep(0.2)
+    processes.tend()
 
 
 def _open_browser(url: str) -> None:

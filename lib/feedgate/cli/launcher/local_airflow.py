@@ -7,9 +7,9 @@ import json
 import os
 import secrets
 import shutil
-import time
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from importlib import metadata
 from pathlib import Path
 
@@ -34,7 +34,7 @@ _AIRFLOW = (*PYTHON, "-m", "airflow")
 _WARM_AIRFLOW = (*PYTHON, "-m", "feedgate.orchestration.warm_airflow")
 
 _KEY_BYTES = {"CORE__FERNET_KEY": 32, "API__SECRET_KEY": 32, "API_AUTH__JWT_SECRET": 64}
-_KEEP_LOGS_SECONDS = 30 * 24 * 3600
+_HISTORY = timedelta(days=30)
 
 _OPTIONS = {
     "CORE__LOAD_EXAMPLES": "False",
@@ -72,6 +72,7 @@ class LocalAirflow:
         self._port = port
         self._own_dags = home / "dags"
         self._version_file = self._folder / "database-version"
+        self._pruned_marker = self._folder / "pruned"
         self.password_file = self._folder / "passwords.json"
         self.starting_marker = self._folder / "starting"
         self._folder.mkdir(mode=0o700, exist_ok=True)
@@ -105,6 +106,8 @@ class LocalAirflow:
         return not made or self._version_file.read_text() != installed_version()
 
     def note_migrated(self) -> None:
+        if not self._version_file.exists():  # A new database has nothing to prune.
+            self._pruned_marker.touch()
         self._version_file.write_text(installed_version() or "")
 
     def migration(self, environment: Mapping[str, str]) -> Program:
@@ -129,12 +132,26 @@ class LocalAirflow:
         """The API that tasks report to is built at its first request, and for seconds nothing else is served."""
         return answers(self._port, "/execution/health")
 
-    def prune_logs(self) -> None:
-        """Airflow never does, and the tick alone adds a folder each minute."""
-        logs, oldest = self._folder / "logs", time.time() - _KEEP_LOGS_SECONDS
-        for folder in (*logs.glob("dag_id=*/run_id=*"), *logs.glob("dag_processor/????-??-??")):
-            if folder.stat().st_mtime < oldest:
+    def pruning(self, environment: Mapping[str, str]) -> Program | None:
+        """Once a day: removes old task logs, and gives the program that removes their runs.
+
+        Airflow does neither by itself, and the tick alone adds a run each minute.
+        """
+        now, marker = datetime.now(UTC), self._pruned_marker
+        if marker.exists() and marker.stat().st_mtime > (now - timedelta(days=1)).timestamp():
+            return None
+        marker.touch()
+        logs, oldest = self._folder / "logs", now - _HISTORY
+        folders = (*logs.glob("dag_id=*/run_id=*"), *logs.glob("dag_processor/????-??-??"))
+        for folder in folders:
+            if folder.stat().st_mtime < oldest.timestamp():
                 shutil.rmtree(folder, ignore_errors=True)
+        # Not every table: the watcher's row in `trigger` is old, and in use.
+        options = ("--yes", "--skip-archive", "--batch-size=1000", "--tables=dag_run,asset_event,log,job")
+        command = (*_AIRFLOW, "db", "clean", *options, f"--clean-before-timestamp={oldest.isoformat()}")
+        return Program(
+            "airflow-pruning", command, self._environment(environment), runs_once=True, may_fail=True
+        )
 
     def _environment(self, base: Mapping[str, str]) -> dict[str, str]:
         local = "airflow.dag_processing.bundles.local.LocalDagBundle"

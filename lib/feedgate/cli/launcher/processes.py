@@ -24,6 +24,7 @@ class Program:
     command: Sequence[str]
     environment: Mapping[str, str] = field(repr=False)
     runs_once: bool = False
+    may_fail: bool = False
     stops_last: bool = False
 
 
@@ -55,7 +56,9 @@ class Processes:
                 continue
             program, now = child.program, time.monotonic()
             _finish(child.process)
-            if program.runs_once and child.process.returncode == 0:
+            if program.runs_once and (child.process.returncode == 0 or program.may_fail):
+                if child.process.returncode:
+                    self._say(f"{program.name} failed. See {self._log_of(program)}.")
                 del self._children[program.name]
                 continue
             child.deaths = [*(at for at in child.deaths if now - at < _RESTART_WINDOW_SECONDS), now]
