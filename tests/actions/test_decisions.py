@@ -4,7 +4,9 @@ import pytest
 
 from feedgate.actions import comparing, contracts, decisions, feeds, overview, partners
 from feedgate.actions.files import FileFilter, list_files
+from feedgate.actions.tick import tick
 from feedgate.contracts.rules.model import Rule
+from feedgate.core.actor import SYSTEM
 from feedgate.core.errors import InvalidRequestError
 from tests.support.desk import FEED, STEWARD
 
@@ -131,6 +133,34 @@ def test_a_misnamed_file_is_flagged_and_can_be_assigned_to_its_feed(desk):
         workspace.index.refresh()
         rows = list_files(workspace, STEWARD, FileFilter(search="odrers"))
         assert [(row.id, row.feed, row.status) for row in rows] == [(stray.id, FEED, "passed")]
+
+
+def test_a_reassigned_file_whose_run_never_starts_is_judged_by_the_tick(desk):
+    desk.daily(1, FIRST)
+    stray = desk.deliver("crm_odrers_20260102.csv", SECOND)
+    late = decisions.reassign(desk.workspace, STEWARD, "crm.odrers", [stray.id], FEED)
+    tick(desk.again().workspace, SYSTEM)
+    assert (desk.clean("count(*)"), desk.keys("_feedgate/outbox/open/")) == ([(5,)], [])
+    desk.reprocess(late)
+    assert [attempt.by.actor for attempt in desk.now(stray).attempts] == ["steward"]
+
+
+def test_a_file_moved_there_and_back_before_the_tick_stays_where_it_was_put_last(desk):
+    desk.daily(1, FIRST)
+    stray = desk.deliver("crm_odrers_20260102.csv", SECOND)
+    for feed, to_feed in (("crm.odrers", FEED), (FEED, "crm.odrers")):
+        desk.reprocess(decisions.reassign(desk.workspace, STEWARD, feed, [stray.id], to_feed))
+    tick(desk.workspace, SYSTEM)
+    assert (desk.clean("count(*)"), desk.clean("count(*)", "crm.odrers")) == ([(2,)], [(3,)])
+
+
+def test_a_file_whose_bytes_are_gone_keeps_its_rows_and_its_feed(desk):
+    desk.daily(1, FIRST)
+    stray = desk.deliver("crm_odrers_20260102.csv", SECOND)
+    desk.store.delete(stray.key)
+    with pytest.raises(InvalidRequestError, match="is gone"):
+        decisions.reassign(desk.workspace, STEWARD, "crm.odrers", [stray.id], FEED)
+    assert desk.clean("count(*)", "crm.odrers") == [(3,)]
 
 
 @pytest.mark.parametrize("feed", ["acme.price_list", "acme_corp.prices", "default.prices"])

@@ -20,7 +20,7 @@ from feedgate.monitoring.series import STATISTICS, aggregated
 from feedgate.outbox.box import Outbox
 from feedgate.services.cloudwatch import Datum, Series, usable_period
 from feedgate.settings import Settings
-from tests.support.desk import FEED, STEWARD, VIEWER
+from tests.support.desk import FEED, STEWARD, VIEWER, Desk
 from tests.support.history import BROKEN, Timeline, at, rows
 
 GREENWICH, BERLIN = ZoneInfo("UTC"), ZoneInfo("Europe/Berlin")
@@ -223,3 +223,16 @@ def test_rows_set_aside_count_in_no_figure(tmp_path):
     entry = line.workspace.ledger.entry(FEED, parted.last.entry)
     [message] = points_owed(Settings(cloudwatch={"enabled": True}), FeedState(feed=FEED), entry, line.state())
     assert [value for name, _, value in message.payload["points"] if name == "RowsProcessed"] == [2]
+
+
+@pytest.mark.parametrize(("header", "failures"), [("sku,qty", 0), ("sku,amount", 1)])
+def test_cloudwatch_counts_a_file_once_however_often_it_changes_feed(tmp_path, header, failures):
+    desk = Desk(Settings(store=str(tmp_path / "store"), cloudwatch={"enabled": True}))
+    desk.daily(1, f"{header}\nK1,4\n")
+    desk.deliver("erp_stock_20260101.csv", "sku,qty\nK1,4\n")
+    stray = desk.daily(2, "sku,qty\nK2,5\n")
+    for feed, to_feed in pairwise((FEED, "erp.stock", FEED)):
+        desk.reprocess(decisions.reassign(desk.workspace, STEWARD, feed, [stray.id], to_feed))
+    owed = Outbox(desk.store).open("cloudwatch")
+    names = [name for envelope in owed for name, *_ in envelope.message.payload["points"]]
+    assert (names.count("FileProcessed"), names.count("FileFailed")) == (3, failures)

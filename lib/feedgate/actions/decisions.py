@@ -1,14 +1,18 @@
 """A steward's decisions about deliveries."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Literal
 
 from feedgate.actions.effects import stranded
+from feedgate.actions.reassigning import judging_owed, targets_in
 from feedgate.actions.reprocess import Target
 from feedgate.contracts.rules.model import RULE_FAILED
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.feed_names import check_feed_name
+from feedgate.intake.batch import REQUEST_THREADS
 from feedgate.intake.finishing import commit_decision
 from feedgate.intake.verdict import WAIVABLE
 from feedgate.intake.workspace import Workspace
@@ -67,13 +71,7 @@ def restore(
     """
 
     def refusal(state: FeedState, delivery: Delivery) -> str | None:
-        if why := why_not_restorable(state, delivery):
-            return why
-        if (info := workspace.store.stat(delivery.key)) is None or info.size != delivery.size:
-            return "is gone or has been changed, so its rows cannot be read again"
-        if info.archived:
-            raise ArchivedError(delivery.key)
-        return None
+        return why_not_restorable(state, delivery) or _unless_readable(workspace, delivery)
 
     state = _decide(workspace, actor, feed, "restored", [delivery_id], refusal, reason)
     looks_across = any(rule.across_deliveries for rule in state.contract.rules)
@@ -131,24 +129,34 @@ def waive(
 
 
 def reassign(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str], to_feed: str) -> list[Target]:
-    """Takes misnamed files, and their rows, out of a feed. Gives them as files for the right one to judge."""
+    """Takes misnamed files, and their rows, out of a feed. Gives them as files for the right one to judge.
+
+    If no one has them judged, the next tick does.
+    """
     for each in (feed, to_feed):
         actor.require(Role.STEWARD, "move files between feeds", each)
     right = workspace.ledger.state(check_feed_name(to_feed))
     if to_feed == feed or not right.contract.columns:
         raise InvalidRequestError("Choose another feed, and one that has a contract.")
 
-    def refusal(_: FeedState, delivery: Delivery) -> str | None:
-        is_closed = delivery.standing in ("withdrawn", "replaced", "corrected", "reassigned")
-        return f"is {delivery.standing}" if is_closed else None
+    @cache
+    def why_unreadable(delivery: Delivery) -> str | None:
+        return _unless_readable(workspace, delivery)
 
-    state = _decide(workspace, actor, feed, "reassigned", ids, refusal, detail=to_feed)
-    return [
-        Target(
-            feed=to_feed, id=d.id, key=d.key, attempts=len(known.attempts) if known else 0, arrival=d.arrival
-        )
-        for d, known in ((state.deliveries[i], right.deliveries.get(i)) for i in ids)
-    ]
+    def refusal(state: FeedState, delivery: Delivery) -> str | None:
+        if delivery.standing in ("withdrawn", "replaced", "corrected", "reassigned"):
+            return f"is {delivery.standing}"
+        return why_unreadable(delivery)
+
+    def targets(state: FeedState) -> list[Target]:
+        return targets_in(right, [state.deliveries[each] for each in ids])
+
+    def owed(state: FeedState) -> list[Event]:
+        return [judging_owed(workspace, actor, targets(state))]
+
+    with ThreadPoolExecutor(REQUEST_THREADS) as pool:
+        list(pool.map(why_unreadable, map(workspace.ledger.state(check_feed_name(feed)).delivery, ids)))
+    return targets(_decide(workspace, actor, feed, "reassigned", ids, refusal, detail=to_feed, also=owed))
 
 
 def retry_now(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str]) -> None:
@@ -197,6 +205,14 @@ def _targets(state: FeedState, ids: Sequence[str]) -> list[Target]:
 
 def _unless_held(_: FeedState, delivery: Delivery) -> str | None:
     return None if delivery.is_held else "is not waiting for a decision"
+
+
+def _unless_readable(workspace: Workspace, delivery: Delivery) -> str | None:
+    if (info := workspace.store.stat(delivery.key)) is None or info.size != delivery.size:
+        return "is gone or has been changed, so its rows cannot be read again"
+    if info.archived:
+        raise ArchivedError(delivery.key)
+    return None
 
 
 def _unless_failed_for(code: str) -> Refusal:

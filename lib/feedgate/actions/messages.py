@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from feedgate.actions import watching
+from feedgate.actions import reassigning, watching
 from feedgate.actions.dispatch.channel import send_dispatches
 from feedgate.actions.dispatch.owing import dispatches_owed
 from feedgate.actions.runs.handlers import send_to_handlers
@@ -29,6 +29,7 @@ CHANNELS: dict[str, Callable[[Workspace, Sequence[Envelope]], Iterable[Envelope]
     "github": send_dispatches,
     routing.CHANNEL: watching.send_alerts,
     publishing.CHANNEL: watching.send_points,
+    reassigning.CHANNEL: reassigning.judge_reassigned,
     "run_handlers": send_to_handlers,
 }
 

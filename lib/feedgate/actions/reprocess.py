@@ -113,8 +113,9 @@ def _planner(workspace: Workspace, targets: Sequence[Target]) -> Callable[[FeedS
         for (target, info), arrival in zip(
             found, arrivals_of(workspace, state, [i for _, i in found]), strict=True
         ):
-            known = state.deliveries[target.id].arrival if target.id in state.deliveries else target.arrival
-            tasks.append(Task((known or arrival).but(id=target.id), info, target.attempts))
+            known = state.deliveries.get(target.id)
+            as_it_came = target.arrival or (known.arrival if known else arrival)
+            tasks.append(Task(as_it_came.but(id=target.id), info, target.attempts))
         return in_order(task for task in tasks if task.is_open(state))
 
     return plan

@@ -59,6 +59,7 @@ class Arrival(Record):
     data_date: date
     period: str | None = None  # The date in its path, if it has one.
     sequence: tuple[int, ...] = ()
+    outcomes_elsewhere: tuple[Outcome, ...] = ()  # In the feeds that it was moved from.
 
     @property
     def age_order(self) -> tuple[date, tuple[int, ...], datetime, str]:

@@ -127,7 +127,8 @@ class FeedState(BaseModel):
                 self.takeovers += 1
                 self.deaths |= {suspect: self.deaths.get(suspect, 0) + 1 for suspect in event.suspects}
             case events.Owed():
-                self.open[entry] = self.open.get(entry, OpenWork()).but(messages=event.messages)
+                work = self.open.get(entry, OpenWork())
+                self.open[entry] = work.but(messages=(*work.messages, *event.messages))
             case events.Done():
                 self.open = {
                     number: work for number, work in self.open.items() if number not in event.entries

@@ -1,6 +1,6 @@
 """The figures that go to CloudWatch, by way of the outbox."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
@@ -8,8 +8,7 @@ from urllib.parse import quote
 from pydantic import ConfigDict, TypeAdapter
 
 from feedgate.ledger.events import Entry, Judged
-from feedgate.ledger.file_rows import FileRow, row_of_delivery
-from feedgate.ledger.records import Message
+from feedgate.ledger.records import Delivery, Message, Outcome
 from feedgate.ledger.state import FeedState
 from feedgate.outbox.envelope import Envelope
 from feedgate.settings import CloudWatchSettings, Settings
@@ -50,27 +49,28 @@ def points_message(
 
 
 def points_owed(settings: Settings, before: FeedState, entry: Entry, after: FeedState) -> Iterator[Message]:
-    """Only what the entry adds, so that a file that is judged again is not counted again."""
+    """Only what the entry adds, so that a file that is judged again, in any feed, is not counted again."""
     if not settings.cloudwatch.enabled:
         return
     points: list[Point] = []
     for delivery_id in (event.arrival.id for event in entry.events if isinstance(event, Judged)):
-        earlier = before.deliveries.get(delivery_id)
-        told = {point.name for point in _points(row_of_delivery(after.feed, earlier))} if earlier else ()
-        row = row_of_delivery(after.feed, after.deliveries[delivery_id])
-        points += [point for point in _points(row) if point.name not in told]
+        delivery = after.deliveries[delivery_id]
+        earlier = {*delivery.arrival.outcomes_elsewhere, *(each.outcome for each in delivery.attempts[:-1])}
+        points += _points(delivery, earlier)
     if points:
         yield points_message(entry.nonce, entry.by.at, points, after.feed)
 
 
-def _points(row: FileRow) -> Iterator[Point]:
-    if row.passed_at is not None:
-        yield Point("FileProcessed", row.passed_at, 1)
-        yield Point("RowsProcessed", row.passed_at, row.passed_rows)
-        yield Point("BytesProcessed", row.passed_at, row.size)
-        yield Point("TimeToProcessed", row.passed_at, max(0, row.passed_at - row.arrived_at))
-    if row.judged_at is not None and (row.first_cause or row.status == "duplicate"):
-        yield Point("FileFailed" if row.first_cause else "FileDuplicate", row.judged_at, 1)
+def _points(delivery: Delivery, earlier: Collection[Outcome]) -> Iterator[Point]:
+    """Its first verdict counts, and its first pass."""
+    outcome, at = delivery.last.outcome, delivery.last.by.at.timestamp()
+    if outcome == "passed" and outcome not in earlier:
+        yield Point("FileProcessed", at, 1)
+        yield Point("RowsProcessed", at, delivery.passed_rows)
+        yield Point("BytesProcessed", at, delivery.size)
+        yield Point("TimeToProcessed", at, max(0, at - delivery.arrival.arrived_at.timestamp()))
+    elif not earlier:
+        yield Point("FileFailed" if outcome == "failed" else "FileDuplicate", at, 1)
 
 
 def publish(
