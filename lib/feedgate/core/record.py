@@ -1,5 +1,6 @@
 """The base of stored and configured values."""
 
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -11,6 +12,17 @@ class Record(BaseModel):
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed. It is not validated again."""
         return self.model_copy(update=changes)
+
+
+@dataclass(frozen=True, slots=True)
+class SlimRecord:
+    """For what a history has millions of: a slotted dataclass takes a fraction of a model's memory.
+
+    It is validated as part of the `Record` that holds it, when that is read.
+    """
+
+    def but(self, **changes: Any) -> Self:
+        return replace(self, **changes)
 
 
 def explain(error: ValidationError) -> str:

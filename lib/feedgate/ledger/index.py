@@ -22,6 +22,7 @@ from feedgate.store import layout
 from feedgate.store.protocol import ObjectInfo
 
 _REQUEST_THREADS = 16
+_ROWS_AT_ONCE = 20_000  # Bounds the memory that a first load needs on its way.
 
 
 class Index:
@@ -75,18 +76,25 @@ class Index:
         with self._lock:
             self._take_in_states()
             self._in_flux[listing] = in_flux = self._moving_keys()
+            unseen = set(self._owners[place])
         try:
-            listed = self._store.list(f"{place}/")
-            found = {info.key: info for info in listed if not is_passed_over(layout.path_of(info.key))}
-            archived = [key for key, info in found.items() if info.archived]
-            routes = read_routes(self._store) if found else self._routes
+            strangers, archived = {}, []
+            for info in self._store.list(f"{place}/"):  # It may be long, so only what is odd is kept.
+                if info.key in unseen:
+                    unseen.remove(info.key)
+                    archived += [info.key] * info.archived
+                elif not is_passed_over(layout.path_of(info.key)):
+                    strangers[info.key] = info
+            routes = read_routes(self._store) if strangers else self._routes
             with self._lock:
                 self._take_in_states()
                 owners, in_flux = self._owners[place], in_flux | self._moving_keys()
                 if owners:
-                    self._mark("gone", place, [owners[key] for key in owners.keys() - found.keys() - in_flux])
+                    self._mark("gone", place, [owners[key] for key in unseen - in_flux])
                     self._mark("archived", place, [owners[key] for key in archived if key in owners])
-                strangers = {key: found[key] for key in found.keys() - owners.keys() - in_flux}
+                strangers = {
+                    key: info for key, info in strangers.items() if key not in owners and key not in in_flux
+                }
                 self._replace_unrecorded(place, strangers, routes)
                 self.revision += place not in self.listed
                 self.listed.add(place)
@@ -117,6 +125,9 @@ class Index:
                     changed += [(feed, d) for d in state.deliveries.values() if earlier.get(d.id) is not d]
                     self._states[feed] = state
                     self.revision += 1
+                if len(changed) > _ROWS_AT_ONCE:
+                    self._replace_deliveries(changed)
+                    changed = []
             if changed:
                 self._replace_deliveries(changed)
 

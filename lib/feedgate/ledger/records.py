@@ -1,5 +1,6 @@
 """What the ledger knows about deliveries and contracts. These are stored: a new field needs a default."""
 
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
@@ -8,7 +9,7 @@ from pydantic import JsonValue
 from feedgate.contracts.model import Contract
 from feedgate.contracts.rules.model import Tally
 from feedgate.core.problems import Problem
-from feedgate.core.record import Record
+from feedgate.core.record import Record, SlimRecord
 from feedgate.store.layout import Place, place_of
 from feedgate.store.protocol import ObjectInfo
 
@@ -37,7 +38,8 @@ DecisionKind = Literal[
 ]
 
 
-class Author(Record):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Author(SlimRecord):
     actor: str
     at: datetime
     run: str | None = None  # The Airflow run, or in-process job, that did it.
@@ -50,7 +52,8 @@ class Cause(Record):
     columns: tuple[str, ...] = ()
 
 
-class Arrival(Record):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Arrival(SlimRecord):
     """A delivery, as it came."""
 
     id: str
@@ -70,7 +73,8 @@ class Arrival(Record):
         return self.period is not None and (self.period, self.sequence) == (other.period, other.sequence)
 
 
-class Attempt(Record):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attempt(SlimRecord):
     entry: int  # The log entry that has its profile and all of its problems.
     by: Author
     outcome: Outcome
@@ -79,7 +83,8 @@ class Attempt(Record):
     contract_version: int | None = None
 
 
-class Delivery(Record):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Delivery(SlimRecord):
     arrival: Arrival
     key: str  # Where it lies now.
     size: int

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import streamlit as st
+from pydantic_core import to_json
 
 from feedgate.actions.audit import DECISION_WORDS
 from feedgate.actions.dispatch.owing import schema_version
@@ -42,7 +43,7 @@ def show_history(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery 
                 "dispatches", "Dispatch by hand", ":material/send:", view="send", feed=row.feed, file=row.id
             )
         if delivery:
-            st.expander("The record as JSON", type="compact").json(delivery.model_dump_json(), expanded=2)
+            st.expander("The record as JSON", type="compact").json(to_json(delivery).decode(), expanded=2)
 
 
 def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None) -> Iterator[Step]:
