@@ -1,6 +1,5 @@
 """The rows that break a file's rules. Sensitive columns come back masked unless the actor has revealed them."""
 
-import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from pyarrow import parquet
 
 from feedgate.actions.decisions import record
 from feedgate.actions.rules import read_as_judged
+from feedgate.actions.secrecy import as_shown, sensitive_in
 from feedgate.contracts.model import Contract
 from feedgate.contracts.privacy import sensitive_names
 from feedgate.contracts.rules import positions
@@ -19,6 +19,7 @@ from feedgate.contracts.rules.model import Rule, RuleResult
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError, NotFoundError
 from feedgate.core.masking import MASK
+from feedgate.core.scratch import scratch_folder
 from feedgate.intake import clean
 from feedgate.intake.setting_aside import LINE, RULES
 from feedgate.intake.workspace import Workspace
@@ -53,7 +54,8 @@ def results_of(
     actor.require(Role.VIEWER, "see a file", feed)
     if delivery.rules is None:
         return []
-    rules = workspace.ledger.known_state(feed).version(delivery.last.contract_version or 1).contract.rules
+    then = workspace.ledger.known_state(feed).version(delivery.last.contract_version or 1).contract
+    rules = as_shown(workspace, actor, then).rules
     return list(zip(rules, workspace.ledger.verdict(feed, delivery).rules, strict=True))
 
 
@@ -71,7 +73,7 @@ def failing_rows(
     verdict = workspace.ledger.verdict(feed, delivery)
     rows = positions.union(result for result in verdict.rules if result.rule in rules)[:ROWS_SHOWN]
     with (
-        tempfile.TemporaryDirectory(prefix="feedgate-") as scratch,
+        scratch_folder() as scratch,
         read_as_judged(workspace, state, delivery) as (reading, contract),
     ):
         if not verdict.profile or _figures(reading.profile) != _figures(verdict.profile):
@@ -153,7 +155,7 @@ def _hidden(state: FeedState, contract: Contract, profile: Profile, revealed: bo
         sensitive_names(state.contract, profile.columns),
     )
     by_name = {column.key for position, column in contract.match(names).items() if names[position] in secret}
-    return by_name | {column.key for column in state.contract.columns if column.sensitive}
+    return by_name | sensitive_in(state)
 
 
 def _as_text(column: pa.ChunkedArray) -> list[str | None]:

@@ -6,10 +6,12 @@ from feedgate.actions.dispatch.sender import note_sender
 from feedgate.actions.failures import clear_overcome_failures
 from feedgate.actions.load_runs import keep_feeds_loaded
 from feedgate.actions.messages import send_outbox
+from feedgate.actions.pruning import prune_outbox
 from feedgate.actions.report import run_feeds
 from feedgate.actions.runs.completing import record_finished_runs
 from feedgate.actions.watching import keep_watch
 from feedgate.core.actor import Actor, Role
+from feedgate.core.scratch import clear_abandoned_scratch
 from feedgate.intake.arrivals import is_due
 from feedgate.intake.worker import unfinished_feeds, work_on
 from feedgate.intake.workspace import Workspace
@@ -38,11 +40,13 @@ def _finish_interrupted_work(workspace: Workspace, actor: Actor) -> None:
 
 
 _CHORES: tuple[Callable[[Workspace, Actor], object], ...] = (
+    lambda *_: clear_abandoned_scratch(),
     _finish_interrupted_work,
     keep_feeds_loaded,
     record_finished_runs,
     clear_overcome_failures,
     note_sender,
     keep_watch,
-    send_outbox,  # Last, so that it takes what the others have just posted.
+    send_outbox,  # After those that post, so that it takes their messages.
+    prune_outbox,
 )

@@ -16,6 +16,7 @@ from feedgate.contracts.rules.conditions import CannotRun, Field, fields_of, quo
 from feedgate.contracts.rules.model import Rule, RuleOutcome, RuleResult
 from feedgate.contracts.rules.sandbox import Sandbox, SqlLimits
 from feedgate.core.database import connect_offline
+from feedgate.core.scratch import scratch_folder
 from feedgate.core.words import counted, readable_age
 from feedgate.reading.arrays import Integers, to_mask, to_numpy
 
@@ -37,6 +38,7 @@ class Surroundings:
     rows_of_feed: Callable[[str], Sequence[Path]] = lambda _: ()
     optional: Collection[str] = ()  # Columns that count as empty where a file lacks them.
     is_snapshot: bool = False  # Each delivery repeats the last, so nothing is unique across them.
+    may_quote_rule: bool = False  # Notes go to alerts and viewers, and a rule can hold sensitive values.
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +62,7 @@ class Engine:
 
     def __init__(self, limits: SqlLimits = _USUAL_LIMITS) -> None:
         with ExitStack() as resources:
-            self._scratch = resources.enter_context(tempfile.TemporaryDirectory(prefix="feedgate-"))
+            self._scratch = resources.enter_context(scratch_folder())
             self._database = resources.enter_context(connect_offline(Path(self._scratch, "spill")))
             # A caller may write other rows under the same name, and a cache would go on giving the old ones.
             self._database.execute("SET enable_external_file_cache = false")
@@ -115,7 +117,7 @@ class _Run:
         try:
             found = found or self._alone(rule)
         except CannotRun as error:
-            return result.but(note=str(error))
+            return result.but(note=error.detail if self._around.may_quote_rule else str(error))
         outcome: RuleOutcome = "passed"
         if found.failed:
             outcome = "tolerated" if rule.tolerates(found.failed, found.of or self._count) else "breached"
@@ -156,7 +158,8 @@ class _Run:
         try:
             self._connection.execute(f"SELECT regexp_full_match('', {text(pattern)})").fetchall()
         except duckdb.Error as error:
-            raise CannotRun(f"Its pattern cannot be read: {str(error).partition(': ')[2]}.") from None
+            detail = f"Its pattern cannot be read: {str(error).partition(': ')[2]}."
+            raise CannotRun("Its pattern cannot be read.", detail) from None
 
     def _repeats(self, rule: Rule) -> _Found:
         """The first row with a value is good, and each later one fails."""

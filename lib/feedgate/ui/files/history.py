@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 import streamlit as st
+from pydantic_core import to_json
 
 from feedgate.actions.audit import DECISION_WORDS
 from feedgate.actions.dispatch.owing import schema_version
 from feedgate.actions.dispatch.queries import dispatches_of_file
+from feedgate.actions.secrecy import note_of
 from feedgate.core.words import counted
 from feedgate.ledger.file_rows import FileRow
 from feedgate.ledger.records import Author, Delivery
@@ -41,7 +43,7 @@ def show_history(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery 
                 "dispatches", "Dispatch by hand", ":material/send:", view="send", feed=row.feed, file=row.id
             )
         if delivery:
-            st.expander("The record as JSON", type="compact").json(delivery.model_dump_json(), expanded=2)
+            st.expander("The record as JSON", type="compact").json(to_json(delivery).decode(), expanded=2)
 
 
 def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None) -> Iterator[Step]:
@@ -50,7 +52,7 @@ def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None
     for decision in state.decisions:
         if row.id in decision.ids:
             title = ": ".join(filter(None, (DECISION_WORDS[decision.kind], decision.reason)))
-            note = decision.detail if decision.kind == "rejected" else ""
+            note = note_of(state, decision) if decision.kind == "rejected" else ""
             yield Step(decision.by.at, ":blue[:material/person:]", title, _by(decision.by), note)
     if fault := state.faults.get(row.id):
         yield Step(
