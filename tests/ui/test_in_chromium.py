@@ -67,3 +67,31 @@ def test_a_partners_names_stay_text(product, page):
     main = page.get_by_test_id("stMain")
     assert all(name in main.inner_text().replace("\u2060", "") for name in names)
     assert main.locator("a[href*=example], img[src*='i.png'], b, .katex").count() == 0
+
+
+def test_a_timer_that_fires_before_the_browser_has_the_new_address_does_not_lead_back(product, page):
+    """As on a slow link: the page's timer asks with the old address, and the widgets of the old view."""
+    held, link = None, {}
+
+    def hear(message):
+        link["browser"].send(message) if held is None else held.append(message)
+
+    def connect_slowly(browser):
+        link["browser"] = browser
+        browser.connect_to_server().on_message(hear)
+
+    page.route_web_socket("**/_stcore/stream", connect_slowly)
+    visit(page, product, "files")
+    press(page, "Upload")
+    dialog = page.get_by_role("dialog")
+    file = {"name": "browser_slow.csv", "mimeType": "text/csv", "buffer": b"sku,qty\nK1,4\n"}
+    dialog.locator("input[type=file]").set_input_files(file)
+    expect(dialog.get_by_test_id("stBaseButton-primary")).to_be_enabled()
+    held = []
+    dialog.get_by_test_id("stBaseButton-primary").click()
+    page.wait_for_timeout(4500)  # Two turns of the timer.
+    messages, held = held, None
+    for message in messages:
+        hear(message)
+    see(page, "in processed/")
+    assert "file=" in page.url

@@ -70,7 +70,7 @@ def _follow(run_id: str) -> None:
         return
     if progress.finished:
         st.session_state[f"ended {run_id}"] = progress
-        st.rerun()
+        url.redraw()
     _show(progress)
 
 

@@ -9,7 +9,7 @@ import streamlit as st
 from feedgate.core.errors import FeedgateError
 from feedgate.core.installation import app_folder
 from feedgate.ledger.format import read_label
-from feedgate.ui import feedback
+from feedgate.ui import feedback, url
 from feedgate.ui.brand import NAVIGATED
 from feedgate.ui.desk import Desk, current_desk, deployment
 from feedgate.ui.following import show_followed_run
@@ -25,6 +25,7 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
     """A `live` page draws again when files change. One that holds a person's edits should not."""
     _come_in_by_the_entry_point()
     st.set_page_config(page_title=f"{title} · Feedgate")
+    url.remember()
     is_new_visit = "page" not in st.session_state
     if st.session_state.get("page") != title:
         feedback.forget_dialog()
@@ -102,4 +103,4 @@ def _redraw_on_change(drawn: tuple[int, str] | None) -> None:
         st.rerun()
     deployment()[1].look(0)
     if drawn is not None and drawn != _what_is_known(desk) and not feedback.has_dialog():
-        st.rerun()
+        url.redraw()

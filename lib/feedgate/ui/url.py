@@ -1,9 +1,11 @@
 """The selection, kept in the URL so that anything on screen can be linked."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
+
+_SELECTION = "selection"
 
 
 def bound(
@@ -13,17 +15,36 @@ def bound(
 
     Streamlit's own binding stores an option's label, which here has counts in it, and carries it to other pages.
     """
-    key, wanted = f"url {name}", st.query_params.get(name)
-    st.session_state[key] = (
-        wanted if wanted is not None and (options is None or wanted in options) else default
-    )
-    return {"key": key, "on_change": lambda: go(**dict.fromkeys(resets) | {name: st.session_state[key]})}
+    key = f"url {name}"
+
+    def in_the_url() -> str | None:
+        wanted = st.query_params.get(name)
+        return wanted if wanted is not None and (options is None or wanted in options) else default
+
+    def follow_the_widget() -> None:
+        if st.session_state[key] != in_the_url():  # Else it is a late timer's news of the view before.
+            go(**dict.fromkeys(resets) | {name: st.session_state[key]})
+
+    st.session_state[key] = in_the_url()
+    return {"key": key, "on_change": follow_the_widget}
 
 
 def go(**parameters: str | None) -> None:
     """Changes the selection on this page, as one step of the browser's history. None removes a parameter."""
     merged = st.query_params.to_dict() | parameters
     st.query_params.from_dict({name: value for name, value in merged.items() if value})
+    remember()
+
+
+def remember() -> None:
+    st.session_state[_SELECTION] = st.query_params.to_dict()
+
+
+def redraw() -> NoReturn:
+    """`st.rerun` for a timer, which may have fired before the browser heard of the last change of selection."""
+    if (selection := st.session_state.get(_SELECTION)) not in (None, st.query_params.to_dict()):
+        st.query_params.from_dict(selection)
+    st.rerun()
 
 
 def open_page(page: str, **parameters: str) -> None:

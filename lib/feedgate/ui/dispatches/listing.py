@@ -86,7 +86,7 @@ def redraw_on_change(drawn: Sequence[Dispatch], look: Callable[[Desk], Sequence[
         if any(d.envelope.state == "following" and d.envelope.is_due(desk.workspace.now()) for d in found):
             send_in_background(desk.workspace)
         if _gist(found) != _gist(drawn) and not feedback.has_dialog():
-            st.rerun()
+            url.redraw()
 
 
 def _gist(dispatches: Sequence[Dispatch]) -> list[object]:

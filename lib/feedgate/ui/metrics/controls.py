@@ -138,4 +138,4 @@ def _ask_moment(name: str, moment: datetime) -> datetime:
 
 def _refresh(not_before: float) -> None:
     if time.monotonic() > not_before and not feedback.has_dialog():
-        st.rerun()
+        url.redraw()

@@ -13,7 +13,7 @@ from feedgate.actions.run_history import EndedRun, RunHistory, run_history
 from feedgate.intake.faults import describe
 from feedgate.monitoring.periods import DAY, Periods
 from feedgate.monitoring.series import Statistic, Values, aggregated
-from feedgate.ui import background, states
+from feedgate.ui import background, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.metrics.charts import Chart, Trace
 from feedgate.ui.metrics.controls import View
@@ -115,7 +115,7 @@ def _history(desk: Desk, start: float, end: float) -> tuple[RunHistory, str]:
 @st.fragment(run_every=1)
 def _redraw_when_done(answer: Future[RunHistory | None]) -> None:
     if answer.done():
-        st.rerun()
+        url.redraw()
 
 
 def _counts(times: Sequence[float], periods: Periods) -> Values:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from feedgate.core.errors import FeedgateError
-from feedgate.ui import feedback
+from feedgate.ui import feedback, url
 from feedgate.ui.desk import Desk, current_desk
 
 _REDRAW_ANYWAY_SECONDS = 30.0
@@ -25,6 +25,6 @@ def redraw_when_changed(drawn: object, ask: Callable[[Desk], object], every: flo
         except FeedgateError:
             has_changed = drawn is not None
         if has_changed:
-            st.rerun()
+            url.redraw()
 
     look()
