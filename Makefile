@@ -4,6 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/installed
+JOBS ?= 2
 BENCHMARKS ?= reading latency effect throughput dashboard runs metrics planted_faults rules loads
 
 .PHONY: run setup tools test lint format bench pins check-pins soak chaos-loads test-airflow2
@@ -17,7 +18,7 @@ tools: setup
 	$(BIN)/python -m tests.support.programs
 
 test: tools
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadgroup $(ARGS)
 
 # Outside CI. Airflow 2 cannot share an environment with Airflow 3, so it gets its own.
 test-airflow2: setup

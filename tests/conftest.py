@@ -27,7 +27,13 @@ def pytest_configure():
     hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """When tests run side by side, each costly fixture is set up by one process only."""
+    for item in items:
+        uses_product = not {"product", "real_airflow"}.isdisjoint(item.fixturenames)
+        module = "-".join(item.path.with_suffix("").parts[-2:])
+        item.add_marker(pytest.mark.xdist_group("product" if uses_product else module))
     items.sort(key=lambda item: item.get_closest_marker("ends_product") is not None)
 
 
