@@ -25,3 +25,7 @@ def aside(desk, delivery):
     blob = desk.store.read(set_aside_key(FEED, delivery.id))
     rows = parquet.read_table(io.BytesIO(blob.data)).to_pylist() if blob else []
     return [(row["_line"], row["_rules"], row["id"]) for row in rows]
+
+
+def ids(desk):
+    return [row[0] for row in desk.clean("id")]

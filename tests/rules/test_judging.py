@@ -10,16 +10,12 @@ from feedgate.contracts.rules.model import RULE_FAILED, Rule
 from feedgate.core.errors import InvalidRequestError, NotAllowedError
 from feedgate.intake import worker
 from feedgate.ledger.records import Cause
-from tests.rules.support import HEADER, NEW_IDS, POSITIVE, aside, orders, ruled
+from tests.rules.support import HEADER, NEW_IDS, POSITIVE, aside, ids, orders, ruled
 from tests.support.desk import FEED, STEWARD, VIEWER
 
 ASIDE = POSITIVE.but(action="set_aside")
 KNOWN = Rule(name="Known", kind="reference", columns=("id",), feed="crm.people", feed_columns=("id",))
 RENAMED = "id,email,total_amount\n"
-
-
-def ids(desk):
-    return [row[0] for row in desk.clean("id")]
 
 
 def test_a_warning_lets_every_row_through(desk):

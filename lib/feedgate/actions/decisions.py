@@ -8,6 +8,7 @@ from typing import Literal
 from feedgate.actions.effects import stranded
 from feedgate.actions.reassigning import judging_owed, targets_in
 from feedgate.actions.reprocess import Target
+from feedgate.actions.second_looks import follow_up
 from feedgate.contracts.rules.model import RULE_FAILED
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError
@@ -51,7 +52,7 @@ def comment(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str], t
 
 
 def withdraw(workspace: Workspace, actor: Actor, feed: str, delivery_id: str, reason: str) -> None:
-    """Its rows leave `clean/`. Its bytes and its history stay."""
+    """Its rows leave `clean/`. Its bytes and its history stay, and what was stopped for repeating them is freed."""
 
     def refusal(_: FeedState, delivery: Delivery) -> str | None:
         return (
@@ -59,6 +60,7 @@ def withdraw(workspace: Workspace, actor: Actor, feed: str, delivery_id: str, re
         )
 
     _decide(workspace, actor, feed, "withdrawn", [delivery_id], refusal, _required(reason))
+    follow_up(workspace)
 
 
 def restore(

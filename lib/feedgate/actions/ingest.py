@@ -9,6 +9,7 @@ from contextlib import closing
 
 from feedgate.actions.dispatch.channel import send_now
 from feedgate.actions.report import OnResult, Report, run_feeds
+from feedgate.actions.second_looks import follow_up
 from feedgate.actions.tick import tick
 from feedgate.core.actor import Actor, Role
 from feedgate.intake.arrivals import Task, due_tasks, is_due, list_incoming, seconds_until_whole
@@ -85,6 +86,8 @@ def ingest(
             yield from work_on(workspace, feed, by, plan, patience)
 
     report = run_feeds(sorted(chosen, key=lambda feed: _total_size(files.get(feed, []))), work, on_result)
+    if feeds is None and report.results:  # Whoever names the feeds runs beside a tick, which does this.
+        follow_up(workspace)
     send_now(workspace)
     return report
 

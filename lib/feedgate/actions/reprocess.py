@@ -66,6 +66,21 @@ def reprocess(
     on_result: OnResult | None = None,
 ) -> Report:
     """In this process. A file moves only if its verdict changes."""
+    from feedgate.actions.second_looks import follow_up  # It builds on this module.
+
+    report = judge_again(workspace, actor, targets, run, on_result)
+    follow_up(workspace)
+    return report
+
+
+def judge_again(
+    workspace: Workspace,
+    actor: Actor,
+    targets: Sequence[Target],
+    run: str | None = None,
+    on_result: OnResult | None = None,
+) -> Report:
+    """Those files alone, without the second look at others that their verdicts may call for."""
     actor.require(Role.STEWARD, "reprocess files")
     by_feed: dict[str, dict[str, Target]] = {}
     for target in targets:

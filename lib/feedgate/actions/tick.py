@@ -9,6 +9,7 @@ from feedgate.actions.messages import send_outbox
 from feedgate.actions.pruning import prune_outbox
 from feedgate.actions.report import run_feeds
 from feedgate.actions.runs.completing import record_finished_runs
+from feedgate.actions.second_looks import take_second_looks
 from feedgate.actions.watching import keep_watch
 from feedgate.core.actor import Actor, Role
 from feedgate.core.scratch import clear_abandoned_scratch
@@ -42,6 +43,7 @@ def _finish_interrupted_work(workspace: Workspace, actor: Actor) -> None:
 _CHORES: tuple[Callable[[Workspace, Actor], object], ...] = (
     lambda *_: clear_abandoned_scratch(),
     _finish_interrupted_work,
+    take_second_looks,
     keep_feeds_loaded,
     record_finished_runs,
     clear_overcome_failures,

@@ -200,7 +200,7 @@ def withdraw(
     if not undo:
         decisions.withdraw(workspace, actor, row.feed, row.id, reason)
     elif to_read_again := decisions.restore(workspace, actor, row.feed, row.id, reason):
-        print("A column's type has changed since it passed, so it is read again.", file=sys.stderr)
+        print("Its rows may no longer go with the feed's others, so it is read again.", file=sys.stderr)
         run_reprocessing(workspace, to_read_again, as_json)
         return
     if as_json:

@@ -11,6 +11,7 @@ from feedgate.intake import clean
 from feedgate.intake.batch import REQUEST_THREADS
 from feedgate.intake.destinations import free_key
 from feedgate.intake.schemas import publish_schema
+from feedgate.intake.second_looks import mark_second_looks, publish_references
 from feedgate.intake.setting_aside import aside_of, without_set_aside
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import Done, Event, Relocated
@@ -67,7 +68,11 @@ def finish(
                 publish_schema(workspace, state)
             if contract_changed and any(version.contract.patterns for version in state.versions):
                 publish_routes(workspace.store, state.contract)
+            if contract_changed:
+                publish_references(workspace.store, state)
             list(pool.map(settle, {*touched, *moves}))
+            if touched:
+                mark_second_looks(workspace.store, state, touched)
             if touched or contract_changed:
                 mark_changed(workspace.store, workspace.settings, state, touched)
             messages = [message for work in works for message in work.messages]

@@ -7,6 +7,8 @@ from feedgate.contracts.rules.words import finding
 from feedgate.core.errors import FeedgateError
 from feedgate.core.problems import Problem, Severity
 
+ROWS_SET_ASIDE = "rows_set_aside"
+
 
 class RuleNotRunError(FeedgateError):
     """The file must not pass unchecked, and its partner is not at fault, so it stays where it is."""
@@ -31,7 +33,7 @@ def rule_problems(results: Sequence[RuleResult], waived: Collection[str]) -> Ite
             severity: Severity = "error" if result.rule in held_by else "warning"
             code, message = RULE_FAILED, f"The rule {name} failed. {found}"
             if result.sets_aside:
-                code, message = "rows_set_aside", f"The rule {name} sets rows aside. {found}"
+                code, message = ROWS_SET_ASIDE, f"The rule {name} sets rows aside. {found}"
             elif severity == "error":
                 message += " Ask for a corrected file, or let it through."
             line = next(iter(result.lines), None)

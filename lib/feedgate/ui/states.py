@@ -103,6 +103,7 @@ PROBLEM_TITLES = TITLES | {
     "rule_failed": "Rule failed",
     "rule_not_run": "Rule could not run",
     "rows_set_aside": "Rows set aside",
+    "rows_freed": "Rows passed on a second look",
     "nothing_left": "Every row set aside",
     "resend": "Sent again: replace or add?",
     "changed_in_place": "Edited since the last attempt",

@@ -30,6 +30,7 @@ RuleOutcome = Literal["passed", "tolerated", "breached", "not_run"]
 RULE_FAILED = "rule_failed"
 WHOLE_FILE: tuple[Kind, ...] = ("row_count", "freshness")
 MOST_RULES = 200
+LINES_KEPT = 5
 _MANY = 32
 # For each kind: the fewest and the most columns, the fields of which it needs one, and those that it may have.
 _SHAPES: dict[Kind, tuple[int, int, tuple[str, ...], tuple[str, ...]]] = {
@@ -106,9 +107,14 @@ class Rule(Record):
         return self.across_deliveries or self._mentions("earlier")
 
     @property
+    def looks_around(self) -> bool:
+        """Whether it needs the rows of any other file."""
+        return self.looks_back or self.kind == "reference"
+
+    @property
     def stands_alone(self) -> bool:
         """Whether the same file always gives the same result."""
-        return not (self.looks_back or self.kind in ("reference", "sql"))
+        return not (self.looks_around or self.kind == "sql")
 
     def uses(self, key: str) -> bool:
         return key in self.columns or self._mentions(key)
@@ -116,6 +122,14 @@ class Rule(Record):
     def tolerates(self, failed: int, of: int) -> bool:
         allowed = Decimal(str(self.tolerance))
         return failed <= (allowed * of / 100 if self.tolerance_in == "percent" else allowed)
+
+    def outcome(self, failed: int, of: int) -> RuleOutcome:
+        return "passed" if not failed else "tolerated" if self.tolerates(failed, of) else "breached"
+
+    @property
+    def finding_every_row(self) -> "Rule":
+        """The same test, for a result that has all of its failing rows and not only the first."""
+        return self.but(action="set_aside", tolerance=0)
 
     def _mentions(self, word: str) -> bool:
         return bool(self.sql and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", self.sql, re.IGNORECASE))

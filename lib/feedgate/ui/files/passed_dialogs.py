@@ -6,6 +6,7 @@ import streamlit as st
 
 from feedgate.actions import decisions, effects
 from feedgate.actions.reprocess import Target
+from feedgate.actions.second_looks import waiting_on_other_files
 from feedgate.core.words import counted
 from feedgate.store.layout import path_of
 from feedgate.ui.decision_dialogs import ask_reason
@@ -29,9 +30,16 @@ def withdraw(desk: Desk, feed: str, delivery_id: str) -> None:
     ]
     if waiting := [d for d in state.held() if d.arrival.covers_same_as(delivery.arrival)]:
         effect[-1] = f"{plain(path_of(waiting[-1].key))}, which is for the same date, will be judged again."
+    stopped = waiting_on_other_files(desk.workspace, state, have_rows_left=True)
+    if others := [d for d in stopped if d is not delivery and d not in waiting]:
+        effect.append(
+            f"Rules have stopped rows of {counted(len(others), 'other file')}. "
+            "Any that only repeated this file's rows will pass."
+        )
     st.markdown("\n".join(f"- {line}" for line in effect))
     if (reason := ask_reason("Why?", "Withdraw", "The partner sent test data")) is not None:
-        decisions.withdraw(*desk, feed, delivery_id, reason)
+        with st.spinner("Withdrawing"):
+            decisions.withdraw(*desk, feed, delivery_id, reason)
         release(desk, [Target.of(feed, held) for held in waiting])
         close_dialog(f"Withdrew {counted(delivery.passed_rows, 'row')}.")
 
@@ -45,7 +53,7 @@ def restore(desk: Desk, feed: str, delivery_id: str) -> None:
         return
     st.markdown(
         f"{counted(delivery.passed_rows, 'row')} will return to {plain(feed)}, read as they were when they passed. "
-        "If they no longer fit a column's type, the file is then read again."
+        "If they may no longer fit a column's type, or may repeat other files' rows, the file is then read again."
     )
     if (reason := ask_reason("Why? (optional)", "Put rows back", "It was right after all")) is not None:
         with st.spinner("Reading the file"):
