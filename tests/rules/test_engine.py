@@ -90,7 +90,8 @@ def test_rules_over_several_columns_with_awkward_names(engine):
 def test_other_deliveries_and_other_feeds_are_looked_in(engine):
     around = Surroundings(
         earlier=lambda: [table("one", a=[1]), table("two", b=[2])],
-        rows_of_feed=lambda feed: [table("ids", id=["2", "3"])] if feed == "crm.people" else [],
+        other_deliveries=lambda _: [table("one", a=[1]), table("two", b=[2])],
+        rows_of_feed=lambda feed, _: [table("ids", id=["2", "3"])] if feed == "crm.people" else [],
     )
     rules = [
         rule("unique", "a", across_deliveries=True),

@@ -47,8 +47,7 @@ def test_withdrawing_a_file_frees_the_first_repeat_of_each_of_its_rows(desk, rul
     assert desk.keys(layout.SECOND_LOOKS) == desk.keys(layout.WORK) == []
 
 
-def test_replacing_a_file_releases_only_the_files_that_no_longer_repeat(any_desk):
-    desk = any_desk
+def test_replacing_a_file_releases_only_the_files_that_no_longer_repeat(desk):
     ruled(desk, NEW_IDS)
     freed, still = desk.daily(2, orders((2, 1), (3, 1))), desk.daily(3, orders((1, 1)))
     resent = desk.daily(1, orders((1, 11)))

@@ -164,7 +164,8 @@ def _simulate(
         return FileEffect(delivery, verdict.judged, message, _changed_columns(before, profile), awaits_rules)
 
     with Examiner(workspace) as examiner:
-        rules = RulePreview(workspace, state, examiner, seconds_for_rules)
+        readable = ((d, p) for d, p in zip(deliveries, profiles, strict=True) if isinstance(p, Profile))
+        rules = RulePreview(workspace, state, examiner, seconds_for_rules, readable)
         files = tuple(map(partial(judge, rules=rules), deliveries, stored, profiles))
     return Effect(
         state.feed, files, partial(_simulate, workspace, state, contract, deliveries, brought_by, math.inf)

@@ -74,7 +74,7 @@ class Batch:
     def __enter__(self) -> "Batch":
         self._scratch = self._resources.enter_context(scratch_folder())
         self._resources.callback(self._release)
-        self._examiner = self._resources.enter_context(Examiner(self._workspace))
+        self._examiner = self._resources.enter_context(Examiner(self._workspace, keeps_keys=True))
         self._requests = self._resources.enter_context(ThreadPoolExecutor(REQUEST_THREADS))
         self._readers = self._resources.enter_context(ThreadPoolExecutor(_READ_THREADS))
         return self

@@ -91,7 +91,7 @@ def decide(
     problems = _after_waivers(problems, waived)
     if contract.rules and not _cause_of(problems):
         leaving = {arrival.id, *(rival.id for rival in rivals if answer != "add")}
-        results = examine(checked.contract, [other for other in state.live() if other.id not in leaving])
+        results = examine(checked.contract, lookup.live_except(leaving))
         judged, aside = judged.but(rules=results), len(positions.set_aside(results))
         problems += rule_problems(results, waived)
         if aside and not any(problem.code == "snapshot_shrank" for problem in problems):

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 
 from feedgate.ledger.records import Arrival, Delivery
@@ -10,7 +10,7 @@ from feedgate.ledger.state import FeedState
 
 
 class Lookup:
-    """It keeps only ids, so it follows a `fork` as that changes. Tell it of each verdict with `add`."""
+    """It follows a `fork` as that changes, if it is told of each verdict with `add`."""
 
     def __init__(self, state: FeedState) -> None:
         self._deliveries = state.deliveries
@@ -18,6 +18,7 @@ class Lookup:
         self._by_content = defaultdict[str | None, dict[str, None]](dict)
         self._by_period = defaultdict[tuple[str | None, tuple[int, ...]], dict[str, None]](dict)
         self._by_age = sorted(state.deliveries, key=self._age_of)
+        self._live = {delivery.id: delivery for delivery in state.live()}
         for delivery in state.deliveries.values():
             self._file(delivery)
 
@@ -25,6 +26,20 @@ class Lookup:
         self._file(self._deliveries[delivery_id])
         if len(self._by_age) < len(self._deliveries):
             insort(self._by_age, delivery_id, key=self._age_of)
+        judged = self._deliveries[delivery_id]
+        self._live.pop(delivery_id, None)
+        if judged.is_live:
+            self._live[delivery_id] = judged
+        for rival in self.covering_same_as(judged.arrival):
+            if not rival.is_live:
+                self._live.pop(rival.id, None)
+
+    def live_except(self, ids: Iterable[str]) -> list[Delivery]:
+        """Those that were added come last."""
+        live = self._live.copy()
+        for each in ids:
+            live.pop(each, None)
+        return list(live.values())
 
     def live_with(self, sha256: str | None) -> list[Delivery]:
         found = (self._deliveries[each] for each in self._by_content.get(sha256, ()))

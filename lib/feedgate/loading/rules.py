@@ -28,7 +28,7 @@ def check_rules(settings: Settings, ledger: Ledger, tables: Tables, snapshot: Sn
     used = [c for c in snapshot.columns if any(rule.sql or rule.uses(c.name) for rule in rules)]
     with ExitStack() as stack:
 
-        def rows_of_feed(feed: str) -> list[Path]:
+        def rows_of_feed(feed: str, _: object) -> list[Path]:
             keys = (layout.clean_key(feed, delivery.id) for delivery in ledger.state(feed).current())
             return [stack.enter_context(ledger.store.fetch(key)) for key in keys]
 

@@ -10,7 +10,9 @@ from typing import Literal
 from feedgate.contracts.rules.model import Rule
 
 Family = Literal["number", "moment", "time", "boolean", "text", "empty"]
+NO_TYPE = '"NULL"'  # DuckDB's name for the type of a column that has never had a value.
 _NUMBER = re.compile(r"[+-]?([0-9]{1,38}(\.[0-9]{0,38})?|\.[0-9]{1,38})")
+_FIXED_STEP = re.compile(r"([A-Za-z0-9 _/:@-]|\\[d.]|\[(?:0-9|A-Z|a-z)+\])(?:\{([1-9][0-9]?)\})?")
 _TRUTHS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 _HOW_TO_WRITE = {
     "number": "numbers: write them like 1234.5",
@@ -60,7 +62,7 @@ class Field:
             return "number"
         if self.type.startswith(("DATE", "TIME")):
             return "moment" if self.type.startswith(("DATE", "TIMESTAMP")) else "time"
-        return "boolean" if self.type == "BOOLEAN" else "empty" if self.type == '"NULL"' else "text"
+        return "boolean" if self.type == "BOOLEAN" else "empty" if self.type == NO_TYPE else "text"
 
 
 def fields_of(keys: tuple[str, ...], types: Mapping[str, str]) -> list[Field]:
@@ -75,6 +77,8 @@ def failing(rule: Rule, fields: list[Field]) -> str:
         return " OR ".join(f"{field.sql} IS NULL" for field in fields)
     field = fields[0]
     if rule.kind == "pattern":
+        if glob := _as_glob(rule.pattern):
+            return f"NOT ({field.as_text} GLOB {text(glob)})"
         return f"NOT regexp_full_match({field.as_text}, {text(rule.pattern)})"
     if any(each.family == "empty" for each in fields):
         return "false"
@@ -110,6 +114,14 @@ def newest(field: Field) -> str:
     if field.family not in ("moment", "empty"):
         raise CannotRun(f"{field.key} holds no dates, so it has no age.")
     return f"epoch(CAST(max({field.comparable}){' + 1' * (field.type == 'DATE')} AS TIMESTAMPTZ))"
+
+
+def _as_glob(pattern: str) -> str:
+    """A code of fixed form, such as `K-[0-9]{5}`, is matched several times faster as a glob. Else empty."""
+    steps = list(_FIXED_STEP.finditer(pattern))
+    if "".join(step[0] for step in steps) != pattern:
+        return ""
+    return "".join(step[1].replace(r"\d", "[0-9]").replace(r"\.", ".") * int(step[2] or 1) for step in steps)
 
 
 def _outside(rule: Rule, field: Field) -> str:
