@@ -87,7 +87,7 @@ class Queries:
     def _alone(self, rule: Rule) -> Found:
         match rule.kind:
             case "unique":
-                return these(np.union1d(self._repeats(rule), self._repeats_of_others(rule)))
+                return these(self._with_repeats_of_others(rule, self._repeats(rule)))
             case "reference":
                 return these(self._orphans(rule))
             case "row_count":
@@ -136,10 +136,11 @@ class Queries:
                 rows += f" AND hash({keys}) IN (SELECT CAST(unnest(string_split({listed}, ',')) AS UBIGINT))"
         return self._column(_after_the_first(rows, keys), np.int64)
 
-    def _repeats_of_others(self, rule: Rule) -> Integers:
+    def _with_repeats_of_others(self, rule: Rule, own: Integers) -> Integers:
         if not rule.across_deliveries or not (paths := self._around.other_deliveries(rule.columns)):
-            return NO_ROWS
-        return self._column(self._joined(rule, "SEMI", paths, rule.columns, rule.columns), np.int64)
+            return own
+        query = self._joined(rule, "SEMI", paths, rule.columns, rule.columns)
+        return np.union1d(own, self._column(query, np.int64))
 
     def _orphans(self, rule: Rule) -> Integers:
         filled = _filled(self._fields(rule), "ours.")
@@ -265,7 +266,11 @@ def _filled(fields: Sequence[Field], table: str = "") -> str:
 
 
 def _after_the_first(rows: str, keys: str) -> str:
-    return f"SELECT {ROW} FROM {rows} QUALIFY {ROW} > min({ROW}) OVER (PARTITION BY {keys})"
+    firsts = f"SELECT {keys}, min({ROW}) AS {ROW} FROM keyed GROUP BY {keys} HAVING count(*) > 1"
+    return (
+        f"WITH keyed AS MATERIALIZED (SELECT {ROW}, {keys} FROM {rows}) SELECT ours.{ROW} "
+        f"FROM keyed ours JOIN ({firsts}) firsts USING ({keys}) WHERE ours.{ROW} > firsts.{ROW}"
+    )
 
 
 @contextmanager
