@@ -80,7 +80,10 @@ def feedgate(path, rows):
     arrival = Arrival(id="bench", origin=path.name, arrived_at=now, data_date=now.date())
     with work(), tempfile.TemporaryDirectory() as store:
         workspace = open_workspace(Settings(store=store))
-        with Examiner(workspace) as examiner, clean.read_under(workspace, agreed, path) as reading:
+        with (
+            Examiner(workspace) as examiner,
+            clean.read_under(workspace, agreed, path, for_parquet=True) as reading,
+        ):
             return {
                 result.rule: result.failed for result in examiner.examine(reading, agreed, arrival, [])[0]
             }

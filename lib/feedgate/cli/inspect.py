@@ -1,7 +1,6 @@
 """`feedgate inspect`: profiles local files. It needs no store, and loads no settings."""
 
 import gc
-import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -93,8 +92,6 @@ def inspect(
 
 @contextmanager
 def _loading_libraries() -> Iterator[None]:
-    # NumPy would start a thread for each core, for algebra that is never done here.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Searching modules for garbage, now and again at the exit, takes longer than reading a small file.
     gc.disable()
     try:

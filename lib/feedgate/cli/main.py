@@ -1,5 +1,6 @@
 """Registers the commands. Each imports its work when called, so that none pays for another's libraries."""
 
+import os
 import sys
 
 import typer
@@ -42,6 +43,8 @@ def _commands() -> None:
 
 
 def main() -> None:
+    # Nothing here uses NumPy's threads, which spin on every core while it loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="feedgate")
     except FeedgateError as error:

@@ -194,7 +194,8 @@ class Batch:
     def _read(self, file: _InHand, contract: Contract) -> Reading:
         assert file.path is not None
         with file.timed():
-            return file.resources.enter_context(clean.read_under(self._workspace, contract, file.path))
+            reading = clean.read_under(self._workspace, contract, file.path, for_parquet=True)
+            return file.resources.enter_context(reading)
 
     def _examine(
         self, file: _InHand, contract: Contract, others: Sequence[Delivery]

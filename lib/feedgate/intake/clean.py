@@ -12,14 +12,21 @@ from feedgate.reading.reader import Reading, read_file
 
 
 def read_under(
-    workspace: Workspace, contract: Contract, path: Path, *, partial: bool = False
+    workspace: Workspace, contract: Contract, path: Path, *, partial: bool = False, for_parquet: bool = False
 ) -> AbstractContextManager[Reading]:
-    return read_file(path, contract.read, contract.expected(), workspace.limits, partial=partial)
+    return read_file(
+        path, contract.read, contract.expected(), workspace.limits, partial=partial, for_parquet=for_parquet
+    )
 
 
 @contextmanager
-def read_stored(workspace: Workspace, contract: Contract, key: str) -> Iterator[Reading]:
-    with workspace.store.fetch(key) as path, read_under(workspace, contract, path) as reading:
+def read_stored(
+    workspace: Workspace, contract: Contract, key: str, *, for_parquet: bool = False
+) -> Iterator[Reading]:
+    with (
+        workspace.store.fetch(key) as path,
+        read_under(workspace, contract, path, for_parquet=for_parquet) as reading,
+    ):
         yield reading
 
 

@@ -87,7 +87,7 @@ def examine_end_to_end(
     (joined := examiner.new_path().with_suffix(".csv")).write_bytes(b"".join([files[0][1], *bodies[1:]]))
     rows_before = list(accumulate((delivery.row_count for delivery in parts), initial=0))
     lines_before = list(accumulate(map(count_line_ends, bodies), initial=0))
-    with clean.read_under(workspace, contract, joined) as reading:
+    with clean.read_under(workspace, contract, joined, for_parquet=True) as reading:
         if (form_of(reading.profile), reading.profile.row_count) != (form, rows_before[-1]):
             return {}
         rows = clean.write_clean(reading, contract, examiner.new_path())

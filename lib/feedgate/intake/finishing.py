@@ -124,7 +124,7 @@ def _settle_clean_file(workspace: Workspace, state: FeedState, delivery_id: str,
             return  # Someone has removed its bytes. Waiting for them would stop the feed for good.
         contract = state.version(delivery.last.contract_version or 1).contract
         with scratch_folder() as scratch:
-            with clean.read_stored(workspace, contract, source) as reading:
+            with clean.read_stored(workspace, contract, source, for_parquet=True) as reading:
                 written = clean.write_clean(reading, contract, scratch / "clean.parquet")
                 if delivery.set_aside:
                     results = workspace.ledger.verdict(state.feed, delivery).rules

@@ -29,6 +29,11 @@ def _bits(mask: Mask) -> pa.Buffer:
     return pa.py_buffer(np.packbits(mask, bitorder="little"))
 
 
+def with_nulls(texts: pa.Array, valid: Mask) -> pa.Array:
+    offsets, data = text_parts(texts)
+    return pa.Array.from_buffers(pa.string(), len(valid), [_bits(valid), *map(pa.py_buffer, (offsets, data))])
+
+
 def to_numpy(array: pa.Array, dtype: type[np.generic]) -> NDArray[Any]:
     """The values of a fixed-width array that has no nulls."""
     return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]

@@ -60,9 +60,13 @@ class Cells:
         return self.offsets[1:] - self.offsets[:-1]
 
     @lazy
+    def encoded(self) -> pa.Array:
+        return pc.dictionary_encode(self.array)
+
+    @lazy
     def different(self) -> "Cells":
         """Each text once, in order of first appearance."""
-        return Cells(pc.unique(self.array))
+        return Cells(self.encoded.dictionary)
 
     @lazy
     def _patterned(self) -> pa.Array:

@@ -83,8 +83,9 @@ class _Part(NamedTuple):
 class ColumnScan:
     """Threads may add blocks in any order."""
 
-    def __init__(self, hints: Hints, null_words: tuple[str, ...], is_expected: bool) -> None:
-        self.hints, self.null_words, self.is_expected = hints, null_words, is_expected
+    def __init__(self, hints: Hints, null_words: tuple[str, ...], key: str | None) -> None:
+        self.hints, self.null_words = hints, null_words
+        self.key = key  # Of an expected column.
         self._examples = text_array(())
         self.value_count = 0
         self.first_line = sys.maxsize  # Of a value.
@@ -95,6 +96,10 @@ class ColumnScan:
         self._wanted: ColumnType = hints.expected
         self._held: list[_Part] = []
         self._lock = Lock()
+
+    @property
+    def has_proposal(self) -> bool:
+        return self.tally is not None
 
     def add(self, block: Block, field: int) -> None:
         """The blocks of a wide table have few rows, so their cells are held until there are more."""
@@ -109,12 +114,11 @@ class ColumnScan:
 
     def flush(self) -> None:
         """Must follow the last block."""
-        with self._lock:
+        with self._lock:  # Up to the proposal, so that there is one when any `add` of a value returns.
             parts, self._held = sorted(self._held, key=lambda part: part.lines[0]), []
-        if not parts:
-            return
-        cells = Cells(pa.concat_arrays([p.cells.array for p in parts])) if parts[1:] else parts[0].cells
-        with self._lock:
+            if not parts:
+                return
+            cells = Cells(pa.concat_arrays([p.cells.array for p in parts])) if parts[1:] else parts[0].cells
             self.value_count += len(cells)
             self.first_line = min(self.first_line, int(parts[0].lines[parts[0].filled.argmax()]))
             proposed = self.tally is None and self._propose(cells)

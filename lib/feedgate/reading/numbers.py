@@ -125,13 +125,17 @@ class _Plain:
         self.text = text
 
     @lazy
+    def integers(self) -> pa.Array:
+        return pc.cast(self.text, pa.int64())
+
+    @lazy
     def floats(self) -> Floats:
         if self.facts.whole_digits < 19 and not self.facts.traits & {
             "point_written",
             "exponent",
             "not_finite",
         }:
-            return to_numpy(pc.cast(self.text, pa.int64()), np.int64).astype(np.float64)
+            return to_numpy(self.integers, np.int64).astype(np.float64)
         floats: Floats = to_numpy(pc.cast(self.text, pa.float64()), np.float64) + 0.0  # Makes -0 into 0.
         return floats
 
@@ -313,7 +317,7 @@ class Numbers:
                 )
             return pc.cast(plain.text, to)
         if to == pa.int64() and not plain.facts.traits & {"point_written", "exponent"}:
-            return pc.cast(plain.text, to)
+            return plain.integers
         if "exponent" in plain.facts.traits or to == pa.int64():
             # The wider type has room for the zeros that these spellings carry. Arrow refuses to drop a digit.
             return pc.cast(pc.cast(plain.text, pa.decimal256(2 * DECIMAL_DIGITS, DECIMAL_DIGITS)), to)

@@ -1,24 +1,28 @@
 """A profiled table's typed values: as plain text, and as Parquet."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from feedgate.core.errors import FeedgateError, InvalidRequestError
-from feedgate.reading.arrays import to_arrow
+from feedgate.reading.arrays import to_arrow, with_nulls
 from feedgate.reading.blocks import Block
-from feedgate.reading.cells import Cells, present
+from feedgate.reading.cells import present
 from feedgate.reading.distinct import EXACT_UP_TO
+from feedgate.reading.formats import Syntax
 from feedgate.reading.inference import FAMILIES, STRING, Verdict
 from feedgate.reading.numbers import DECIMAL_DIGITS
 from feedgate.reading.options import ColumnType, OutputColumn
 from feedgate.reading.profile import Profile
 from feedgate.reading.profiler import ColumnPlan
 from feedgate.reading.table import Table
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetWriter
 
 _WIDER: dict[ColumnType, tuple[ColumnType, ...]] = {
     "integer": ("decimal", "float"),
@@ -44,42 +48,69 @@ def _plain(column: pa.Array, plan: ColumnPlan) -> list[str | None]:
     return [family.plain(next(values), form) if has_value else None for has_value in filled.tolist()]
 
 
-def write_parquet(
-    table: Table,
-    profile: Profile,
-    plans: Sequence[ColumnPlan],
-    destination: Path,
-    columns: Sequence[OutputColumn],
-) -> None:
-    from pyarrow import parquet  # Slow to import, and `inspect` has no use for it.
+class Recipe(NamedTuple):
+    """How each column of a Parquet file is made. One with no plan is all null."""
 
+    schema: pa.Schema
+    plans: Sequence[ColumnPlan | None]
+
+    def is_like(self, other: "Recipe") -> bool:
+        def sources(recipe: Recipe) -> list[object]:
+            pairs = zip(recipe.plans, recipe.schema.types, strict=True)
+            return [plan and (plan.field, _syntax(plan, kind)) for plan, kind in pairs]
+
+        return bool(self.schema == other.schema) and sources(self) == sources(other)
+
+
+def can_write(found: ColumnType, wanted: ColumnType) -> bool:
+    return wanted in (found, "string", *_WIDER.get(found, ()))
+
+
+def recipe_for(profile: Profile, plans: Sequence[ColumnPlan], columns: Sequence[OutputColumn]) -> Recipe:
     sources: list[ColumnPlan | None] = []
-    repeating = []
     for column in columns:
         found = None if column.position is None else profile.columns[column.position]
         if column.position is None or found is None or found.null_count == profile.row_count:
             sources.append(None)
-            continue
-        if column.type not in (found.type, "string", *_WIDER.get(found.type, ())):
+        elif can_write(found.type, column.type):
+            sources.append(plans[column.position])
+        else:
             raise InvalidRequestError(
                 f"“{found.name}” is {found.type}, and cannot be written as {column.type}."
             )
-        sources.append(plans[column.position])
-        if found.unique_count <= min(EXACT_UP_TO, profile.row_count / 2):
-            repeating.append(column.name)
-    schema = pa.schema((c.name, _arrow_type(c.type, plan)) for c, plan in zip(columns, sources, strict=True))
+    schema = pa.schema((c.name, arrow_type(c.type, plan)) for c, plan in zip(columns, sources, strict=True))
+    return Recipe(schema, sources)
+
+
+@contextmanager
+def parquet_writer(destination: Path, schema: pa.Schema, repeating: list[str]) -> Iterator["ParquetWriter"]:
+    from pyarrow.parquet import ParquetWriter  # Slow to import, and `inspect` has no use for it.
+
+    with (
+        pa.OSFile(str(destination), "wb") as file,
+        ParquetWriter(file, schema, use_dictionary=repeating, store_decimal_as_integer=True) as writer,
+    ):
+        yield writer
+
+
+def write_parquet(
+    table: Table, profile: Profile, recipe: Recipe, destination: Path, columns: Sequence[OutputColumn]
+) -> None:
+    few = min(EXACT_UP_TO, profile.row_count / 2)
+    repeating = [
+        c.name for c in columns if c.position is not None and profile.columns[c.position].unique_count <= few
+    ]
 
     def typed(block: Block) -> pa.RecordBatch:
-        arrays = [_typed(block, plan, kind) for plan, kind in zip(sources, schema.types, strict=True)]
-        return pa.RecordBatch.from_arrays(arrays, schema=schema)
+        pairs = zip(recipe.plans, recipe.schema.types, strict=True)
+        return pa.RecordBatch.from_arrays(
+            [typed_column(block, *pair) for pair in pairs], schema=recipe.schema
+        )
 
     try:
         written = 0
         with (
-            pa.OSFile(str(destination), "wb") as file,
-            parquet.ParquetWriter(
-                file, schema, use_dictionary=repeating, store_decimal_as_integer=True
-            ) as writer,
+            parquet_writer(destination, recipe.schema, repeating) as writer,
             closing(table.map(typed)) as batches,
         ):
             for batch in filter(len, batches):
@@ -93,7 +124,7 @@ def write_parquet(
         raise
 
 
-def _arrow_type(kind: ColumnType, plan: ColumnPlan | None) -> pa.DataType:
+def arrow_type(kind: ColumnType, plan: ColumnPlan | None) -> pa.DataType:
     verdict = plan.verdict if plan else Verdict()
     unit = "ns" if "nanoseconds" in verdict.facts.traits else "us"
     if kind == "decimal":
@@ -110,21 +141,24 @@ def _arrow_type(kind: ColumnType, plan: ColumnPlan | None) -> pa.DataType:
     )
 
 
-def _typed(block: Block, plan: ColumnPlan | None, kind: pa.DataType) -> pa.Array:
+def _syntax(plan: ColumnPlan, kind: pa.DataType) -> Syntax:
+    return (STRING if kind == pa.string() else plan.verdict.format).syntax
+
+
+def typed_column(block: Block, plan: ColumnPlan | None, kind: pa.DataType) -> pa.Array:
     if plan is None:
         return pa.nulls(len(block), kind)
     cells, filled = block.present(plan.field, plan.null_words)
     if not len(cells):
         return pa.nulls(len(block), kind)
-    syntax = (STRING if kind == pa.string() else plan.verdict.format).syntax
+    syntax = _syntax(plan, kind)
     family = FAMILIES[syntax.family]
     if plan.repetitive and syntax.family != "text":
-        encoded = pc.dictionary_encode(cells.array)
-        values = family.convert(Cells(encoded.dictionary), syntax, kind).take(encoded.indices)
+        values = family.convert(cells.different, syntax, kind).take(cells.encoded.indices)
     else:
         values = family.convert(cells, syntax, kind)
-    return (
-        values
-        if len(cells) == len(block)
-        else values.take(to_arrow(np.cumsum(filled) - filled, valid=filled))
-    )
+    if len(cells) == len(block):
+        return values
+    if syntax.family == "text":  # The column as it stands has every text in its place already.
+        return with_nulls(block.columns[plan.field], filled)
+    return values.take(to_arrow(np.cumsum(filled) - filled, valid=filled))

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -39,12 +40,24 @@ class ColumnPlan:
     repetitive: bool
 
 
+class Output(Protocol):
+    """Takes the rows of the first pass."""
+
+    def convert(self, block: Block, scans: Sequence[ColumnScan]) -> pa.RecordBatch | None: ...
+
+    def write(self, batch: pa.RecordBatch) -> None: ...
+
+
 def profile_table(
-    table: Table, options: ReadOptions, expected: Sequence[ExpectedColumn], on_progress: Progress | None
+    table: Table,
+    options: ReadOptions,
+    expected: Sequence[ExpectedColumn],
+    on_progress: Progress | None,
+    output: Output | None,
 ) -> tuple[Profile, list[ColumnPlan]]:
     header = table.header
     scans = _scans(table, options, expected)
-    row_count, findings, sample = _first_pass(table, scans, on_progress)
+    row_count, findings, sample = _first_pass(table, scans, on_progress, output)
     samples = [scan.sampled(sample, field) for field, scan in enumerate(scans)]
     _settle(table, scans, samples)
 
@@ -54,7 +67,7 @@ def profile_table(
         if (
             not header.names[field]
             and not scan.value_count
-            and not scan.is_expected
+            and scan.key is None
             and (header.line or expected)
         ):
             problems.append(problem("trailing_separator"))
@@ -85,21 +98,25 @@ def _scans(table: Table, options: ReadOptions, expected: Sequence[ExpectedColumn
         chosen = (column.date_order or options.date_order, column.decimal_mark or options.decimal_mark)
         hints = Hints(column.type, tuple(filter(None, chosen)), delimiter=table.dialect.delimiter)
         null_words = tuple(word.strip() for word in (*options.null_words, *column.null_words))
-        scans.append(ColumnScan(hints, null_words, is_expected=field in pairs))
+        scans.append(ColumnScan(hints, null_words, pairs.get(field)))
     return scans
 
 
 def _first_pass(
-    table: Table, scans: Sequence[ColumnScan], on_progress: Progress | None
+    table: Table, scans: Sequence[ColumnScan], on_progress: Progress | None, output: Output | None
 ) -> tuple[int, Findings, Block]:
-    def scan_block(block: Block) -> tuple[int, float, Findings, Block]:
+    def scan_block(block: Block) -> tuple[int, float, Findings, Block, pa.RecordBatch | None]:
+        scanned = replace(block, remembered={}) if output else block
         for field, scan in enumerate(scans):
-            scan.add(block, field)
-        return len(block), block.share, block.findings, _sample(block)
+            scan.add(scanned, field)
+        batch = output.convert(scanned, scans) if output else None
+        return len(block), block.share, block.findings, _sample(block), batch
 
     row_count, done, findings = 0, 0.0, Findings()
     samples: list[Block] = []
-    for rows, share, found, sample in table.map(scan_block):
+    for rows, share, found, sample, batch in table.map(scan_block):
+        if output and batch:
+            output.write(batch)
         row_count, done = row_count + rows, done + share
         findings.update(found)
         samples = [*samples, sample] if len(samples) < _SAMPLES_APART else [_joined([*samples, sample])]

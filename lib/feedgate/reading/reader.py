@@ -1,15 +1,17 @@
 """The way in: a local file gives a profile, its first rows and a Parquet file."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.problems import Problem
+from feedgate.core.scratch import scratch_file
 from feedgate.reading import output
 from feedgate.reading.arrays import Integers
 from feedgate.reading.codes import Refusal, binary_size, problem
+from feedgate.reading.draft import Draft
 from feedgate.reading.limits import Limits
 from feedgate.reading.options import ExpectedColumn, OutputColumn, ReadOptions
 from feedgate.reading.profile import Profile
@@ -31,6 +33,7 @@ class Reading:
     profile: Profile
     _table: Table | None = None
     _plans: Sequence[ColumnPlan] = ()
+    _draft: Draft | None = None
 
     def rows(self, limit: int) -> list[list[str | None]]:
         """The first rows, as plain text. Broken rows are left out, and undecided values are as written."""
@@ -44,7 +47,9 @@ class Reading:
         """Writes every row, in order. Raises, and leaves no file, where a type would change a value."""
         if self._table is None or self.profile.errors:
             raise InvalidRequestError("A file with errors cannot be written as Parquet.")
-        output.write_parquet(self._table, self.profile, self._plans, destination, columns)
+        recipe = output.recipe_for(self.profile, self._plans, columns)
+        if not (self._draft and self._draft.hand_over(recipe, destination)):
+            output.write_parquet(self._table, self.profile, recipe, destination, columns)
 
 
 @contextmanager
@@ -56,24 +61,30 @@ def read_file(
     *,
     partial: bool = False,
     on_progress: Progress | None = None,
+    for_parquet: bool = False,
 ) -> Iterator[Reading]:
     """Any bytes give a profile. Only a fault of the machine or of `options` raises.
 
     `partial` says that the file is only the start of a larger one. `on_progress` hears the share read.
+    `for_parquet` says that the expected columns are likely to be written, so that one pass can do both.
     """
     reading = Reading(Profile(partial=partial))
-    if too_large := size_refusal(path.stat().st_size, limits):
-        reading = Reading(replace(reading.profile, problems=(too_large,)))
-    else:
-        try:
-            table = Table(path, options, expected, limits, partial)
-            profile, plans = profile_table(table, options, expected, on_progress)
-            reading = Reading(replace(profile, partial=partial), table, plans)
-        except Refusal as refusal:
-            # The start of a file may end before its first line does.
-            if not (partial and refusal.problem.code == "empty_file"):
-                reading = Reading(replace(reading.profile, problems=(refusal.problem,)))
-    yield reading
+    with ExitStack() as scratch:
+        if too_large := size_refusal(path.stat().st_size, limits):
+            reading = Reading(replace(reading.profile, problems=(too_large,)))
+        else:
+            try:
+                table, draft = Table(path, options, expected, limits, partial), None
+                if for_parquet and expected and not table.is_kept:
+                    draft = Draft(scratch.enter_context(scratch_file()), expected)
+                with draft or nullcontext():
+                    profile, plans = profile_table(table, options, expected, on_progress, draft)
+                reading = Reading(replace(profile, partial=partial), table, plans, draft)
+            except Refusal as refusal:
+                # The start of a file may end before its first line does.
+                if not (partial and refusal.problem.code == "empty_file"):
+                    reading = Reading(replace(reading.profile, problems=(refusal.problem,)))
+        yield reading
 
 
 def profile_file(

@@ -106,6 +106,11 @@ class Table:
         )
 
     @property
+    def is_kept(self) -> bool:
+        """Whether it is parsed only once, however often it is gone through."""
+        return self._only is not None
+
+    @property
     def problems(self) -> list[Problem]:
         """Those that belong to no block. Complete once all blocks have been gone through."""
         below = self._footer.problems if self._footer else ()
