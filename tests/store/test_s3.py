@@ -8,7 +8,7 @@ from feedgate.actions.files import find_file
 from feedgate.actions.reprocess import Target, reprocess
 from feedgate.actions.workspace import open_workspace
 from feedgate.core.errors import FeedgateError
-from feedgate.settings import S3Settings, Settings
+from feedgate.settings import AirflowSettings, S3Settings, Settings
 from feedgate.store import s3
 from feedgate.store.protocol import ArchivedError, StoreError
 from tests.support.desk import FEED, STEWARD, Desk, s3_settings
@@ -125,17 +125,40 @@ def test_after_the_probe_a_copy_overwrites_on_no_server(server, request):
     assert store.read("taken").data == b"old"
 
 
-def test_one_more_file_in_a_batch_costs_nine_requests(seaweedfs):
-    desk, calls, costs = Desk(s3_settings(seaweedfs)), [], []
+def test_one_more_file_in_a_batch_costs_four_requests(seaweedfs):
+    settings = s3_settings(seaweedfs)
+    desk = Desk(settings.model_copy(update={"airflow": AirflowSettings(url="http://127.0.0.1:1")}))
+    calls, costs = [], []
     desk.daily(1, "sku,qty\nK1,4\n")
     before_each(desk, "*", calls.append)
-    for days in ([2], [3, 4]):
+    for days in (range(2, 10), range(10, 19)):
         for day in days:
             desk.land(f"crm_orders_202601{day:02}.csv", f"sku,qty\nK{day},4\n")
         calls.clear()
         assert desk.ingest().counts()["passed"] == len(days)
         costs.append(len(calls))
-    assert costs[1] - costs[0] == 9
+    assert costs[1] - costs[0] == 4
+
+
+def test_many_keys_are_looked_up_rightly_among_more_than_one_listing_holds(seaweedfs, monkeypatch):
+    monkeypatch.setattr(s3, "_LISTED_FOR_A_LOOK", 1)
+    store, keys = Desk(s3_settings(seaweedfs)).store, [f"a{number:02}" for number in range(12)]
+    for key in keys:
+        store.write(key, b"x")
+    assert store.stat_all([*keys[4:], "a99"]) == {key: store.stat(key) for key in keys[4:]}
+
+
+@pytest.mark.parametrize("server", ["seaweedfs", "moto_s3"])
+def test_a_file_sent_again_just_before_its_batch_is_removed_stays(server, request):
+    desk = Desk(s3_settings(request.getfixturevalue(server)))
+    desk.store.check_safe_moves()
+    for name in "ab":
+        desk.land(name, "old")
+    sources = {f"processed/{info.key}": info for info in desk.store.list("incoming/")}
+    for operation in ("DeleteObjects", "DeleteObject"):
+        before_each(desk, operation, lambda _: desk.land("a", "new"))
+    desk.store.finish_moves(sources)
+    assert desk.keys("incoming/") == ["incoming/a"]
 
 
 def test_a_versioned_bucket_works_like_any_other(seaweedfs):

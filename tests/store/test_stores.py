@@ -22,6 +22,23 @@ def test_what_is_written_reads_back_whole_or_in_part(store):
         assert path.read_bytes() == b"0123456789"
 
 
+@pytest.mark.parametrize("odd", ["b/c", "b &<>+%é ", "b\x01"])
+def test_many_keys_are_found_moved_and_deleted_as_one_is(store, odd):
+    store.check_safe_moves()
+    names = [odd, *(f"a{number}" for number in range(9))]
+    for name in names:
+        store.write(f"incoming/{name}", name.encode())
+    found = store.stat_all([f"incoming/{name}" for name in (*names, "absent")])
+    assert found == {key: store.stat(key) for key in (f"incoming/{name}" for name in names)}
+    moves = {key.replace("incoming", "processed"): info for key, info in found.items()}
+    for destination, source in moves.items():
+        store.copy(source, destination)
+    store.write("incoming/a3", b"sent again")
+    store.finish_moves(moves)
+    store.delete_all([key for key in (*moves, "processed/absent") if key != "processed/a5"])
+    assert sorted(info.key for info in store.list("")) == ["incoming/a3", "processed/a5"]
+
+
 def test_a_missing_key_is_none_and_can_be_deleted(store):
     assert (store.read("no/such"), store.stat("no/such"), list(store.list("no/"))) == (None, None, [])
     store.delete("no/such")

@@ -11,7 +11,7 @@ from feedgate.actions.tick import tick
 from feedgate.actions.verifying import verify
 from feedgate.core.actor import SYSTEM
 from feedgate.store import layout
-from feedgate.store.protocol import StoreUnavailableError
+from feedgate.store.protocol import Store, StoreUnavailableError
 
 READS = ("list", "folders", "stat", "read", "fetch")
 WRITES = ("write", "swap", "copy", "finish_move", "delete")
@@ -27,6 +27,9 @@ class FaultyStore:
     It is "dies before", "dies after", "fails before", "reply lost", "reply lost, retried", or a callable,
     which runs before the operation as if this process had stood still.
     """
+
+    # One key at a time, so that a fault can strike between any two.
+    stat_all, finish_moves, delete_all = Store.stat_all, Store.finish_moves, Store.delete_all
 
     def __init__(self, store, at=None, fault=None):
         self._store, self._at, self._fault = store, at, fault

@@ -1,8 +1,6 @@
 """A steward's decisions about deliveries."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Literal
 
 from feedgate.actions.effects import stranded
@@ -13,14 +11,13 @@ from feedgate.contracts.rules.model import RULE_FAILED
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.feed_names import check_feed_name
-from feedgate.intake.batch import REQUEST_THREADS
 from feedgate.intake.finishing import commit_decision
 from feedgate.intake.verdict import WAIVABLE
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import ContractChanged, Decided, Event
 from feedgate.ledger.records import DecisionKind, Delivery
 from feedgate.ledger.state import FeedState
-from feedgate.store.protocol import ArchivedError
+from feedgate.store.protocol import ArchivedError, ObjectInfo
 
 Refusal = Callable[[FeedState, Delivery], str | None]
 
@@ -73,7 +70,8 @@ def restore(
     """
 
     def refusal(state: FeedState, delivery: Delivery) -> str | None:
-        return why_not_restorable(state, delivery) or _unless_readable(workspace, delivery)
+        why = why_not_restorable(state, delivery)
+        return why or _unless_readable(delivery, workspace.store.stat(delivery.key))
 
     state = _decide(workspace, actor, feed, "restored", [delivery_id], refusal, reason)
     looks_across = any(rule.across_deliveries for rule in state.contract.rules)
@@ -141,14 +139,13 @@ def reassign(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str], 
     if to_feed == feed or not right.contract.columns:
         raise InvalidRequestError("Choose another feed, and one that has a contract.")
 
-    @cache
-    def why_unreadable(delivery: Delivery) -> str | None:
-        return _unless_readable(workspace, delivery)
+    known = workspace.ledger.state(check_feed_name(feed))
+    stored = workspace.store.stat_all([known.delivery(each).key for each in ids])
 
     def refusal(state: FeedState, delivery: Delivery) -> str | None:
         if delivery.standing in ("withdrawn", "replaced", "corrected", "reassigned"):
             return f"is {delivery.standing}"
-        return why_unreadable(delivery)
+        return _unless_readable(delivery, stored.get(delivery.key))
 
     def targets(state: FeedState) -> list[Target]:
         return targets_in(right, [state.deliveries[each] for each in ids])
@@ -156,8 +153,6 @@ def reassign(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[str], 
     def owed(state: FeedState) -> list[Event]:
         return [judging_owed(workspace, actor, targets(state))]
 
-    with ThreadPoolExecutor(REQUEST_THREADS) as pool:
-        list(pool.map(why_unreadable, map(workspace.ledger.state(check_feed_name(feed)).delivery, ids)))
     return targets(_decide(workspace, actor, feed, "reassigned", ids, refusal, detail=to_feed, also=owed))
 
 
@@ -209,8 +204,8 @@ def _unless_held(_: FeedState, delivery: Delivery) -> str | None:
     return None if delivery.is_held else "is not waiting for a decision"
 
 
-def _unless_readable(workspace: Workspace, delivery: Delivery) -> str | None:
-    if (info := workspace.store.stat(delivery.key)) is None or info.size != delivery.size:
+def _unless_readable(delivery: Delivery, info: ObjectInfo | None) -> str | None:
+    if info is None or info.size != delivery.size:
         return "is gone or has been changed, so its rows cannot be read again"
     if info.archived:
         raise ArchivedError(delivery.key)

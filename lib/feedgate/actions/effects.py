@@ -13,8 +13,8 @@ from feedgate.contracts.model import Column, Contract
 from feedgate.contracts.types import fits, read_together
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import FeedgateError
+from feedgate.core.threads import REQUEST_THREADS
 from feedgate.intake import clean
-from feedgate.intake.batch import REQUEST_THREADS
 from feedgate.intake.examining import Examiner
 from feedgate.intake.verdict import Candidate, decide
 from feedgate.intake.workspace import Workspace

@@ -12,6 +12,7 @@ from feedgate.actions.report import OnResult, Report, run_feeds
 from feedgate.actions.second_looks import follow_up
 from feedgate.actions.tick import tick
 from feedgate.core.actor import Actor, Role
+from feedgate.core.threads import side_by_side
 from feedgate.intake.arrivals import Task, due_tasks, is_due, list_incoming, seconds_until_whole
 from feedgate.intake.faults import describe
 from feedgate.intake.lookout import Lookout
@@ -37,8 +38,8 @@ def survey(workspace: Workspace, actor: Actor) -> dict[str, list[Task]]:
     files, unfinished = list_incoming(workspace), unfinished_feeds(workspace)
     feeds, work = {*files, *unfinished}, {}
     # Leases first: a busy feed's log is long, and growing.
-    for feed in feeds - leased_among(workspace.store, feeds):
-        state = workspace.ledger.state(feed)
+    for state in side_by_side(workspace.ledger.state, feeds - leased_among(workspace.store, feeds)):
+        feed = state.feed
         tasks = due_tasks(workspace, state, files.get(feed, ()))
         has_work = tasks or state.open or feed in unfinished
         if has_work and is_due(state, WHOLE_FEED, workspace.now()):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from pydantic import field_validator
@@ -13,7 +12,6 @@ from feedgate.core.actor import Actor, Role
 from feedgate.core.feed_names import check_feed_name
 from feedgate.core.record import Record
 from feedgate.intake.arrivals import Task, arrivals_of, in_order
-from feedgate.intake.batch import REQUEST_THREADS
 from feedgate.intake.worker import Result, work_on
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED
@@ -22,7 +20,6 @@ from feedgate.ledger.identity import why_not_taken
 from feedgate.ledger.records import Arrival, Delivery
 from feedgate.ledger.state import FeedState
 from feedgate.store.layout import place_of
-from feedgate.store.protocol import ObjectInfo
 
 # Judging one of these again would put rows in clean/ that were taken out, or that are there already.
 _CLOSED = {
@@ -109,7 +106,7 @@ def _planner(workspace: Workspace, targets: Sequence[Target]) -> Callable[[FeedS
     def plan(state: FeedState) -> list[Task]:
         owners = {d.key: d.id for d in state.deliveries.values() if d.standing != "reassigned"}
 
-        def locate(target: Target) -> ObjectInfo | None:
+        def locate(target: Target) -> str | None:
             delivery = state.deliveries.get(target.id)
             key = delivery.key if delivery and not target.arrival else target.key
             has_left = delivery and delivery.standing == "reassigned" and not target.arrival
@@ -119,11 +116,11 @@ def _planner(workspace: Workspace, targets: Sequence[Target]) -> Callable[[FeedS
                 or owners.get(key, target.id) != target.id
             ):
                 return None
-            info = workspace.store.stat(key) if place_of(key) in ("processed", "failed") else None
-            return info if info and not why_not_taken(info) else None
+            return key if place_of(key) in ("processed", "failed") else None
 
-        with ThreadPoolExecutor(REQUEST_THREADS) as pool:
-            found = [(t, info) for t, info in zip(targets, pool.map(locate, targets), strict=True) if info]
+        located = [(target, key) for target in targets if (key := locate(target))]
+        stored = workspace.store.stat_all([key for _, key in located])
+        found = [(t, stored[key]) for t, key in located if key in stored and not why_not_taken(stored[key])]
         tasks = []
         for (target, info), arrival in zip(
             found, arrivals_of(workspace, state, [i for _, i in found]), strict=True

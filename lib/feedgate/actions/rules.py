@@ -15,8 +15,8 @@ from feedgate.contracts.rules.suggesting import Suggestion, suggest
 from feedgate.contracts.rules.vetting import vet
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import FeedgateError
+from feedgate.core.threads import REQUEST_THREADS
 from feedgate.intake import clean
-from feedgate.intake.batch import REQUEST_THREADS
 from feedgate.intake.examining import Examiner
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.records import Delivery

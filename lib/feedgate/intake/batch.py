@@ -14,9 +14,10 @@ from pathlib import Path
 from feedgate.contracts.model import Contract
 from feedgate.contracts.rules.model import RuleResult
 from feedgate.core.scratch import scratch_folder
+from feedgate.core.threads import side_by_side
 from feedgate.intake import clean
 from feedgate.intake.arrivals import Task, why_waiting
-from feedgate.intake.destinations import destination_for
+from feedgate.intake.destinations import destinations_for
 from feedgate.intake.examining import Examiner
 from feedgate.intake.faults import faulted
 from feedgate.intake.setting_aside import without_set_aside
@@ -31,7 +32,6 @@ from feedgate.reading.reader import Reading, size_refusal
 from feedgate.store import layout
 from feedgate.store.protocol import ArchivedError, ObjectInfo, SourceChangedError, StoreError
 
-REQUEST_THREADS = 25  # A full batch in two rounds.
 _READ_THREADS = min(4, os.cpu_count() or 1)
 
 
@@ -75,7 +75,6 @@ class Batch:
         self._scratch = self._resources.enter_context(scratch_folder())
         self._resources.callback(self._release)
         self._examiner = self._resources.enter_context(Examiner(self._workspace, keeps_keys=True))
-        self._requests = self._resources.enter_context(ThreadPoolExecutor(REQUEST_THREADS))
         self._readers = self._resources.enter_context(ThreadPoolExecutor(_READ_THREADS))
         return self
 
@@ -85,7 +84,7 @@ class Batch:
     def commit(self, state: FeedState, by: Author) -> Committed:
         """No events come back if other workers have taken the files, or have taken this worker for dead."""
         takeovers = state.takeovers
-        list(self._requests.map(self._take, self._files))
+        side_by_side(self._take, self._files)
         while state.takeovers == takeovers:
             events, clean_files = self._decide(state, by)
             if not events:
@@ -212,25 +211,16 @@ class Batch:
             return clean.write_clean(reading, contract, self._scratch / f"{file.task.id}.parquet")
 
     def _with_destinations(self, state: FeedState, events: list[Event]) -> list[Event]:
-        store, files = self._workspace.store, {file.task.id: file for file in self._files}
-        recorded = {delivery.key for delivery in state.deliveries.values()}
-
-        def look(event: Event) -> str:
-            return (
-                destination_for(store, event.key, event.outcome, recorded)
-                if isinstance(event, Judged)
-                else ""
-            )
-
+        files = {file.task.id: file for file in self._files}
+        verdicts = [event for event in events if isinstance(event, Judged)]
+        keys = destinations_for(self._workspace.store, verdicts, (d.key for d in state.deliveries.values()))
         placed: list[Event] = []
-        for event, key in zip(events, list(self._requests.map(look, events)), strict=True):
+        for event in events:
             if isinstance(event, Judged):
-                key = look(event) if key in recorded else key  # Two files of this batch wanted one name.
-                recorded.add(key)
                 file = files[event.arrival.id]
                 assert file.work_copy is not None
                 move = Move(source=file.task.source, work_copy=file.work_copy)
-                event = event.but(key=key, move=move, seconds=round(file.seconds, 3))
+                event = event.but(key=keys[event.arrival.id], move=move, seconds=round(file.seconds, 3))
             placed.append(event)
         return placed
 

@@ -3,12 +3,11 @@
 import filecmp
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from feedgate.core.scratch import scratch_folder
+from feedgate.core.threads import side_by_side
 from feedgate.intake import clean
-from feedgate.intake.batch import REQUEST_THREADS
 from feedgate.intake.destinations import free_key
 from feedgate.intake.schemas import publish_schema
 from feedgate.intake.second_looks import mark_second_looks, publish_references
@@ -21,7 +20,7 @@ from feedgate.ledger.state import FeedState
 from feedgate.loading.notes import mark_changed
 from feedgate.outbox.box import Outbox
 from feedgate.store import layout
-from feedgate.store.protocol import SourceChangedError
+from feedgate.store.protocol import ObjectInfo, SourceChangedError
 
 MARKER_SUFFIX = ".decision"
 
@@ -55,30 +54,33 @@ def finish(
         moves = {delivery_id: move for work in works for delivery_id, move in work.moves.items()}
         touched = {delivery_id for work in works for delivery_id in work.deliveries}
 
+        contract_changed = any(work.contract_changed for work in works)
+        copied: dict[str, ObjectInfo] = {}  # Sources, by their destinations.
+
         def settle(delivery_id: str) -> None:
             # The clean file goes first: a file seen in processed/ has its rows in clean/.
             if delivery_id in touched:
                 _settle_clean_file(workspace, state, delivery_id, (clean_files or {}).get(delivery_id))
-            if delivery_id in moves:
-                _move(workspace, state, by, delivery_id, moves[delivery_id])
+            if (move := moves.get(delivery_id)) and (
+                key := _copy_out(workspace, state, by, delivery_id, move)
+            ):
+                copied[key] = move.source
 
-        with ThreadPoolExecutor(REQUEST_THREADS) as pool:
-            contract_changed = any(work.contract_changed for work in works)
-            if touched or contract_changed:
-                publish_schema(workspace, state)
-            if contract_changed and any(version.contract.patterns for version in state.versions):
-                publish_routes(workspace.store, state.contract)
-            if contract_changed:
-                publish_references(workspace.store, state)
-            list(pool.map(settle, {*touched, *moves}))
-            if touched:
-                mark_second_looks(workspace.store, state, touched)
-            if touched or contract_changed:
-                mark_changed(workspace.store, workspace.settings, state, touched)
-            messages = [message for work in works for message in work.messages]
-            list(pool.map(Outbox(workspace.store).post, messages))
-            state = _append_done(workspace, state, by, entries, touched)
-            list(pool.map(workspace.store.delete, [move.work_copy.key for move in moves.values()]))
+        if touched or contract_changed:
+            publish_schema(workspace, state)
+        if contract_changed and any(version.contract.patterns for version in state.versions):
+            publish_routes(workspace.store, state.contract)
+        if contract_changed:
+            publish_references(workspace.store, state)
+        side_by_side(settle, {*touched, *moves})
+        workspace.store.finish_moves(copied)
+        if touched:
+            mark_second_looks(workspace.store, state, touched)
+        if touched or contract_changed:
+            mark_changed(workspace.store, workspace.settings, state, touched)
+        side_by_side(Outbox(workspace.store).post, (message for work in works for message in work.messages))
+        state = _append_done(workspace, state, by, entries, touched)
+        workspace.store.delete_all([move.work_copy.key for move in moves.values()])
     workspace.ledger.checkpoint(state)
     return state
 
@@ -140,10 +142,11 @@ def _may_have_set_aside(state: FeedState, delivery: Delivery) -> bool:
     return any(rule.action == "set_aside" for contract in contracts for rule in contract.rules)
 
 
-def _move(workspace: Workspace, state: FeedState, by: Author, delivery_id: str, move: Move) -> None:
+def _copy_out(workspace: Workspace, state: FeedState, by: Author, delivery_id: str, move: Move) -> str | None:
+    """Gives the destination once it has the bytes, and the source may go."""
     store, destination = workspace.store, state.deliveries[delivery_id].key
     if destination == move.source.key:
-        return
+        return None
     try:
         while not (
             store.copy(move.work_copy, destination) or _same_bytes(workspace, move.work_copy.key, destination)
@@ -152,16 +155,16 @@ def _move(workspace: Workspace, state: FeedState, by: Author, delivery_id: str, 
     except SourceChangedError:
         # Work copies are dropped only after `done`, so another worker should have finished this entry.
         if move not in workspace.ledger.state(state.feed).moves():
-            return
+            return None
         # No one has: a person or a lifecycle rule removed the copy. The source has the same bytes.
         if not store.stat(destination):
             try:
                 store.copy(move.source, destination)
             except SourceChangedError:
-                return
+                return None
         elif not (store.stat(move.source.key) and _same_bytes(workspace, move.source.key, destination)):
-            return
-    store.finish_move(move.source, destination)
+            return None
+    return destination
 
 
 def _same_bytes(workspace: Workspace, first: str, second: str) -> bool:

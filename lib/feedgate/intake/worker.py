@@ -105,8 +105,7 @@ def _recover(workspace: Workspace, feed: str, by: Author) -> FeedState:
     elif left or WHOLE_FEED in state.faults:
         state = ledger.commit(feed, by, lambda _: [Done(entries=())])
         ledger.checkpoint(state)
-    for key in left:
-        store.delete(key)
+    store.delete_all(left)
     return state
 
 

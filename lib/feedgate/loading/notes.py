@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from feedgate.core.threads import side_by_side
+from feedgate.ledger.identity import digest
 from feedgate.ledger.state import FeedState
 from feedgate.loading.records import Snapshot, Status
 from feedgate.services.airflow import connect
@@ -73,10 +75,9 @@ def mark_changed(store: Store, settings: Settings, state: FeedState, touched: Co
     """After the clean files of `touched` are in place, and before the log says so: a crash loses no marker."""
     if state.contract.load.target:
         mark_due(store, state.feed, state.number)
-    if has_airflow(settings):
-        for delivery_id in touched:
-            if (delivery := state.deliveries[delivery_id]).is_live:
-                store.write(f"{_NEWS}{state.feed}/{delivery_id}.{delivery.last.entry}", b"")
+    live = sorted(f"{d.id}.{d.last.entry}" for d in map(state.delivery, touched) if d.is_live)
+    if live and has_airflow(settings):
+        store.write(f"{_NEWS}{state.feed}/{digest(text := ' '.join(live))}", text.encode())
 
 
 def mark_due(store: Store, feed: str, log_number: int) -> None:
@@ -102,8 +103,9 @@ def news(store: Store, feed: str | None = None) -> dict[str, list[ObjectInfo]]:
     return _by_feed(store.list(f"{_NEWS}{feed}/" if feed else _NEWS))
 
 
-def delivery_of(marker: ObjectInfo) -> str:
-    return marker.key.rpartition("/")[2].partition(".")[0]
+def deliveries_of(store: Store, markers: Iterable[ObjectInfo]) -> list[str]:
+    blobs = filter(None, side_by_side(store.read, (marker.key for marker in markers)))
+    return sorted({name.partition(".")[0] for blob in blobs for name in blob.data.decode().split()})
 
 
 def _by_feed(markers: Iterable[ObjectInfo]) -> dict[str, list[ObjectInfo]]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING
 
 from airflow.sdk import Asset, AssetAlias, get_current_context
 
+from feedgate.core.threads import side_by_side
 from feedgate.loading.dag_names import FEEDS_DUE_ASSET, feed_asset
 
 if TYPE_CHECKING:
@@ -30,16 +32,16 @@ def announce_feeds(workspace: "Workspace", feeds: Iterable[str] | None = None) -
         found = {feed: marks for feed, marks in news if marks[0].modified < workspace.now() - _LEFT_BEHIND}
         is_due = bool(notes.due_feeds(store))
     else:
-        found = {feed: notes.news(store, feed).get(feed, []) for feed in set(feeds)}
-        is_due = any(notes.is_due(store, feed) for feed in found)
-    for feed, markers in found.items():
-        if ids := sorted({notes.delivery_of(marker) for marker in markers}):
+        named = set(feeds)
+        found = {feed: marks for feed, marks in notes.news(store).items() if feed in named} if named else {}
+        is_due = bool(named) and not named.isdisjoint(notes.due_feeds(store))
+    accepted = side_by_side(partial(notes.deliveries_of, store), found.values())
+    for feed, ids in zip(found, accepted, strict=True):
+        if ids:
             clean = [store.url(clean_key(feed, id)) for id in ids]
             outlet.add(
                 Asset(feed_asset(feed)), extra={"feed": feed, "deliveries": list(ids), "clean": list(clean)}
             )
     if is_due:
         outlet.add(Asset(FEEDS_DUE_ASSET))
-    for markers in found.values():
-        for marker in markers:
-            store.delete(marker.key)
+    store.delete_all([marker.key for markers in found.values() for marker in markers])

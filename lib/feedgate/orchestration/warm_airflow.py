@@ -15,6 +15,7 @@ _TASK_MODULES = (
     "feedgate.loading.stages",
     "feedgate.orchestration.watcher",
     "feedgate.store.s3",
+    "feedgate.store.s3_client",
     "pyarrow.parquet",
 )
 

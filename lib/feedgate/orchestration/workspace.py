@@ -90,7 +90,7 @@ def _client_from_connection(s3: S3Settings, name: str) -> "S3Client | None":
         return None
     from airflow.providers.amazon.aws.hooks.s3 import S3Hook  # Slow to import, and rarely needed locally.
 
-    from feedgate.store.s3 import new_client
+    from feedgate.store.s3_client import new_client
 
     hook = S3Hook(name, region_name=s3.region)
     endpoint_url = s3.endpoint_url or hook.conn_config.get_service_endpoint_url("s3")

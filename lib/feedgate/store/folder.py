@@ -17,13 +17,20 @@ from pathlib import Path
 from typing import BinaryIO
 
 from feedgate.store import layout
-from feedgate.store.protocol import Blob, ObjectInfo, SourceChangedError, StoreError, StoreUnavailableError
+from feedgate.store.protocol import (
+    Blob,
+    ObjectInfo,
+    SourceChangedError,
+    Store,
+    StoreError,
+    StoreUnavailableError,
+)
 
 _ABSENT = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
 _LONGEST_NAME = 255
 
 
-class FolderStore:
+class FolderStore(Store):
     settle_seconds = 2.0
     bills_requests = False
 

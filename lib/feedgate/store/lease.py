@@ -7,10 +7,13 @@ import time
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import compress
 
 from pydantic import ValidationError
 
 from feedgate.core.record import Record
+from feedgate.core.threads import side_by_side
 from feedgate.store import layout
 from feedgate.store.protocol import Blob, Store, StoreError
 
@@ -36,7 +39,8 @@ def is_leased(store: Store, feed: str) -> bool:
 def leased_among(store: Store, feeds: Collection[str]) -> set[str]:
     """Those that a worker has now."""
     names = (info.key.removeprefix(layout.LEASES) for info in store.list(layout.LEASES)) if feeds else ()
-    return {name for name in names if name in feeds and is_leased(store, name)}
+    named = [name for name in names if name in feeds]
+    return set(compress(named, side_by_side(partial(is_leased, store), named)))
 
 
 @contextmanager

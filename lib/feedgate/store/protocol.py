@@ -1,6 +1,6 @@
 """What the rest of the product may ask of a store."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -44,11 +44,14 @@ class Blob:
     tag: str  # For `Store.swap`.
 
 
-class Store(Hashable, Protocol):
+class Store(Protocol):
     """Keys use `/`. Every write is atomic: a reader sees all of it or none."""
 
     settle_seconds: float  # How old a file must be before it counts as whole.
     bills_requests: bool  # Whether each listing costs money.
+
+    def __hash__(self) -> int:
+        return id(self)
 
     def url(self, key: str = "") -> str: ...
 
@@ -83,9 +86,24 @@ class Store(Hashable, Protocol):
         """
 
     def copy(self, source: ObjectInfo, destination: str) -> ObjectInfo | None:
-        """Copy that version, or raise `SourceChangedError`. None if the destination exists: it is left alone."""
+        """Copy those bytes, or raise `SourceChangedError`. None if the destination exists: it is left alone."""
 
     def finish_move(self, source: ObjectInfo, destination: str) -> None:
         """Remove a source that has been copied to `destination`, unless it has changed. Safe to repeat."""
 
     def delete(self, key: str) -> None: ...
+
+    # The same for many keys, which a store may do in fewer requests. A fault can leave any part done.
+
+    def stat_all(self, keys: Collection[str]) -> dict[str, ObjectInfo]:
+        """Of those that exist."""
+        return {key: info for key in keys if (info := self.stat(key))}
+
+    def finish_moves(self, sources: Mapping[str, ObjectInfo]) -> None:
+        """`sources` are by destination."""
+        for destination, source in sources.items():
+            self.finish_move(source, destination)
+
+    def delete_all(self, keys: Collection[str]) -> None:
+        for key in keys:
+            self.delete(key)

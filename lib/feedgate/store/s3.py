@@ -1,23 +1,28 @@
 """A store in an S3 bucket."""
 
 import math
+import os
 import uuid
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import boto3
 from boto3.exceptions import Boto3Error
-from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from feedgate.core.scratch import scratch_file
-from feedgate.settings import S3Settings
+from feedgate.core.threads import side_by_side
 from feedgate.store import layout
-from feedgate.store.protocol import Blob, ObjectInfo, SourceChangedError, StoreError, StoreUnavailableError
+from feedgate.store.protocol import (
+    Blob,
+    ObjectInfo,
+    SourceChangedError,
+    Store,
+    StoreError,
+    StoreUnavailableError,
+)
 from feedgate.store.s3_errors import code_of, explain, is_absent, is_condition_failure
 
 if TYPE_CHECKING:
@@ -28,6 +33,9 @@ LARGEST_SINGLE_COPY = 5 * 1000**3
 COPY_PART_BYTES = 512 * 1024**2
 _MOST_PARTS = 10_000
 _SINGLE_REQUEST_BYTES = 16 * 1024**2
+_KEYS_A_REQUEST = 1000
+_FEWEST_TO_LIST = 8  # Amazon bills a listing as it does a dozen looks.
+_LISTED_FOR_A_LOOK = 20  # They take about as long.
 _LONGEST_KEY = 1024
 _ARCHIVE_CLASSES = ("GLACIER", "DEEP_ARCHIVE")
 _KEPT_HEADERS = (
@@ -40,30 +48,7 @@ _KEPT_HEADERS = (
 )
 
 
-def new_client(
-    settings: S3Settings, *, session: boto3.Session | None = None, verify: bool | str | None = None
-) -> "S3Client":
-    config = Config(
-        connect_timeout=5,
-        retries={"mode": "standard", "total_max_attempts": 3},
-        max_pool_connections=200,  # Eight feeds, each with its threads. They are opened as needed.
-        # Some compatible servers cannot take the checksums that botocore adds by default.
-        request_checksum_calculation="when_required" if settings.endpoint_url else None,
-        response_checksum_validation="when_required" if settings.endpoint_url else None,
-    )
-    try:
-        return (session or boto3.Session()).client(
-            "s3",
-            endpoint_url=settings.endpoint_url,
-            region_name=settings.region,
-            config=config,
-            verify=verify,
-        )
-    except (BotoCoreError, ValueError) as error:
-        raise StoreError(f"Could not set up S3: {error}. Check the s3 settings and AWS_PROFILE.") from error
-
-
-class S3Store:
+class S3Store(Store):
     settle_seconds = 0.0
 
     def __init__(self, client: "S3Client", bucket: str, prefix: str = "", accept_delete_race: bool = False):
@@ -71,7 +56,7 @@ class S3Store:
         self._prefix = f"{prefix.strip('/')}/" if prefix.strip("/") else ""
         self._accept_delete_race = accept_delete_race
         self.bills_requests = ".amazonaws.com" in client.meta.endpoint_url
-        self._probed = self._refuses_taken_copies = False
+        self._probed = self._refuses_taken_copies = self._deletes_in_bulk = False
 
     def url(self, key: str = "") -> str:
         return f"s3://{self._bucket}/{self._prefix}{key}"
@@ -101,6 +86,7 @@ class S3Store:
                     f"The server of {self.url()} ignores conditional writes, so workers could overwrite "
                     "each other's records. No file was moved. Use a server that honours If-None-Match."
                 )
+            self._deletes_in_bulk = self._delete_at_once({other: '"0"'}) == {other: "PreconditionFailed"}
             self._delete_if(key, '"0"')
             if not (self.stat(key) or self._accept_delete_race or self._keeps_versions()):
                 raise StoreError(
@@ -109,14 +95,12 @@ class S3Store:
                     "s3.accept_delete_race = true."
                 )
         finally:
-            self.delete(key)
-            self.delete(other)
+            self.delete_all((key, other))
         self._probed = True
 
     def list(self, prefix: str) -> Iterator[ObjectInfo]:
         for page in self._pages(prefix):
-            for item in page.get("Contents", ()):
-                yield _info(item["Key"].removeprefix(self._prefix), item["Size"], item)
+            yield from self._listed(page)
 
     def folders(self, prefix: str) -> Iterator[str]:
         for page in self._pages(prefix, Delimiter="/"):
@@ -128,6 +112,23 @@ class S3Store:
             head = self._client.head_object(**self._at(key))
             return _info(key, head["ContentLength"], head)
         return None
+
+    def stat_all(self, keys: Collection[str]) -> dict[str, ObjectInfo]:
+        """A feed's names start alike, so one short listing mostly answers for all. No order is relied on."""
+        found: dict[str, ObjectInfo] = {}
+        is_whole, wanted = False, set(keys)
+        if len(keys) >= _FEWEST_TO_LIST:
+            start = os.path.commonprefix([*keys])  # noqa: RUF071
+            most = min(len(keys) * _LISTED_FOR_A_LOOK, _KEYS_A_REQUEST)
+            with suppress(BotoCoreError, ClientError):  # The looks below will say what is wrong.
+                page = self._client.list_objects_v2(
+                    Bucket=self._bucket, Prefix=self._prefix + start, MaxKeys=most
+                )
+                found = {info.key: info for info in self._listed(page) if info.key in wanted}
+                is_whole = not page["IsTruncated"]
+        # A listing does not say whether an archived object has been restored.
+        unsure = [key for key in keys if (found[key].archived if key in found else not is_whole)]
+        return found | {info.key: info for info in side_by_side(self.stat, unsure) if info}
 
     def read(self, key: str, limit: int | None = None) -> Blob | None:
         part: dict[str, Any] = {} if limit is None else {"Range": f"bytes=0-{limit - 1}"}
@@ -187,9 +188,9 @@ class S3Store:
                 if code_of(error) == "InvalidArgument" and not self._is_unchanged(source):
                     raise SourceChangedError(source.key) from error
                 raise
-            # A look afterwards stands in for CopySourceIfMatch, which some servers ignore, and which
-            # SeaweedFS fails for unchanged objects that were written in parts.
-            if not source.key.startswith(layout.WORK) and not self._is_unchanged(source):
+            # Where the ETag proves nothing, a look afterwards stands in for CopySourceIfMatch, which some
+            # servers ignore, and which SeaweedFS fails for unchanged objects that were written in parts.
+            if not (made or source.key.startswith(layout.WORK)) and not self._is_unchanged(source):
                 self.delete(destination)
                 raise SourceChangedError(source.key)
             if (made := made or self.stat(destination)) and made.size == source.size:
@@ -207,12 +208,44 @@ class S3Store:
                 f"S3 would not remove {source.key} after its copy; it will be tried again."
             )
 
+    def finish_moves(self, sources: Mapping[str, ObjectInfo]) -> None:
+        if self._deletes_in_bulk and len(sources) > 1:
+            current = self.stat_all([source.key for source in sources.values()])
+            unchanged = (
+                s for s in sources.values() if s.key in current and current[s.key].version == s.version
+            )
+            refused = self._delete_at_once({source.key: _etag(source) for source in unchanged})
+            sources = {
+                destination: source for destination, source in sources.items() if source.key in refused
+            }
+        side_by_side(lambda destination: self.finish_move(sources[destination], destination), sources)
+
     def _is_unchanged(self, info: ObjectInfo) -> bool:
         return (current := self.stat(info.key)) is not None and current.version == info.version
 
     def delete(self, key: str) -> None:
         with self._explained(key), _unless_absent():
             self._client.delete_object(**self._at(key))
+
+    def delete_all(self, keys: Collection[str]) -> None:
+        in_bulk = self._deletes_in_bulk and len(keys) > 1
+        side_by_side(self.delete, self._delete_at_once(dict.fromkeys(keys)) if in_bulk else keys)
+
+    def _delete_at_once(self, etags: Mapping[str, str | None]) -> dict[str, str]:
+        """Each key only if it has its ETag. Gives those that may still be there, with the server's code."""
+        keys, refused = [*etags], dict[str, str]()
+        for start in range(0, len(keys), _KEYS_A_REQUEST):
+            some = keys[start : start + _KEYS_A_REQUEST]
+            objects: Any = [
+                {"Key": self._prefix + k} | ({"ETag": e} if (e := etags[k]) else {}) for k in some
+            ]
+            reply: Mapping[str, Any] = {}
+            with suppress(BotoCoreError, ClientError):  # Such as for a name that XML cannot carry.
+                reply = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": objects})
+            gone = {item["Key"] for item in reply.get("Deleted", ())}
+            codes = {item.get("Key"): item.get("Code", "") for item in reply.get("Errors", ())}
+            refused |= {k: codes.get(self._prefix + k, "") for k in some if self._prefix + k not in gone}
+        return refused
 
     def _copy_whole(self, key: str, destination: str) -> Mapping[str, Any]:
         reply = self._client.copy_object(
@@ -238,8 +271,7 @@ class S3Store:
             return {"PartNumber": number, "ETag": reply["CopyPartResult"]["ETag"]}
 
         try:
-            with ThreadPoolExecutor(8) as pool:
-                parts = [*pool.map(copy_part, range(0, source.size, step))]
+            parts = side_by_side(copy_part, range(0, source.size, step), threads=8)
             self._client.complete_multipart_upload(
                 **upload, MultipartUpload={"Parts": parts}, IfNoneMatch="*"
             )
@@ -263,6 +295,10 @@ class S3Store:
         with self._explained(prefix):
             paginator = self._client.get_paginator("list_objects_v2")
             yield from paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix, **options)
+
+    def _listed(self, page: Mapping[str, Any]) -> Iterator[ObjectInfo]:
+        for item in page.get("Contents", ()):
+            yield _info(item["Key"].removeprefix(self._prefix), item["Size"], item)
 
     def _at(self, key: str) -> dict[str, Any]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}
