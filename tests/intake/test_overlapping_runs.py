@@ -1,5 +1,8 @@
 """Runs overlap in a burst, and must not repeat each other's work."""
 
+from contextlib import ExitStack
+
+from feedgate.actions import report
 from feedgate.actions.ingest import survey
 from feedgate.store.lease import leased
 from tests.support.desk import FEED, STEWARD
@@ -23,3 +26,13 @@ def test_a_survey_leaves_out_a_feed_only_while_a_worker_has_it(desk):
     with leased(desk.store, FEED, 0):
         assert set(survey(desk.workspace, STEWARD)) == {"crm.people"}
     assert set(survey(desk.workspace, STEWARD)) == {"crm.people", FEED}
+
+
+def test_free_feeds_are_taken_before_a_busy_one_is_waited_for(desk, monkeypatch):
+    monkeypatch.setattr(report, "_FEEDS_AT_ONCE", 1)
+    desk.land("crm_orders.csv", CONTENTS[0])
+    desk.land("crm_people.csv", CONTENTS[1] + b"K9,1\n")
+    with ExitStack() as other_worker:
+        other_worker.enter_context(leased(desk.store, FEED, 0))
+        results = desk.ingest(patience=20, on_result=lambda _: other_worker.close()).results
+    assert [result.feed for result in results] == ["crm.people", FEED]

@@ -39,6 +39,14 @@ def test_an_idle_watcher_looks_seldom_only_where_amazon_bills_it(desk):
     assert looks_in_an_hour(replace(desk.workspace, settings=eager), amazon) == 7200
 
 
+@pytest.mark.parametrize(("files", "rest"), [(1, 0.5), (200, 2), (100_000, 5)])
+def test_a_watcher_rests_after_starting_a_run_for_many_files(desk, files, rest):
+    watcher = Lookout(desk.workspace)
+    assert watcher.is_time(0)
+    watcher.note_news(files)
+    assert next(nap / 2 for nap in range(1, 20) if watcher.is_time(nap / 2)) == rest
+
+
 @pytest.mark.parametrize(
     "message",
     [

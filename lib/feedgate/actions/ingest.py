@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 from feedgate.actions.dispatch.channel import send_now
 from feedgate.actions.report import OnResult, Report, run_feeds
@@ -13,13 +14,12 @@ from feedgate.actions.second_looks import follow_up
 from feedgate.actions.tick import tick
 from feedgate.core.actor import Actor, Role
 from feedgate.core.threads import side_by_side
-from feedgate.intake.arrivals import Task, due_tasks, is_due, list_incoming, seconds_until_whole
+from feedgate.intake.arrivals import Listing, Task, due_tasks, is_due, list_incoming, seconds_until_whole
 from feedgate.intake.faults import describe
 from feedgate.intake.lookout import Lookout
 from feedgate.intake.worker import Result, unfinished_feeds, work_on
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED
-from feedgate.ledger.identity import delivery_id
 from feedgate.ledger.state import FeedState
 from feedgate.store.lease import leased_among
 from feedgate.store.protocol import ObjectInfo
@@ -32,10 +32,13 @@ _TICK_SECONDS = 60.0
 logger = logging.getLogger(__name__)
 
 
-def survey(workspace: Workspace, actor: Actor) -> dict[str, list[Task]]:
+def survey(
+    workspace: Workspace, actor: Actor, files: Mapping[str, list[ObjectInfo]] | None = None
+) -> dict[str, list[Task]]:
     """The feeds that have work due, and no worker. One with no files has work that was left unfinished."""
     actor.require(Role.VIEWER, "see waiting files")
-    files, unfinished = list_incoming(workspace), unfinished_feeds(workspace)
+    files = list_incoming(workspace) if files is None else files
+    unfinished = unfinished_feeds(workspace)
     feeds, work = {*files, *unfinished}, {}
     # Leases first: a busy feed's log is long, and growing.
     for state in side_by_side(workspace.ledger.state, feeds - leased_among(workspace.store, feeds)):
@@ -63,7 +66,8 @@ def ingest(
     `patience` is how long to wait for a feed that another worker has.
     """
     actor.require(Role.STEWARD, "take in files")
-    files = list_incoming(workspace)
+    listing = Listing(workspace)
+    files = listing.files
     chosen = {*files, *unfinished_feeds(workspace)} if feeds is None else set(feeds)
     chosen = {feed for feed in chosen if actor.can(Role.STEWARD, feed)}
     listed = [info for feed in chosen for info in files.get(feed, ())]
@@ -76,17 +80,20 @@ def ingest(
     by = workspace.author(actor, run)
 
     def plan(state: FeedState) -> list[Task]:
-        nonlocal files
-        # Another worker has had the feed since the listing. One look costs less than a try at each file.
-        if any(delivery_id(info) in state.deliveries for info in files.get(state.feed, ())):
-            files = list_incoming(workspace)
-        return due_tasks(workspace, state, files.get(state.feed, ()), retry_faults=retry_faults)
+        untaken.discard(state.feed)
+        return due_tasks(workspace, state, listing.files_of(state), retry_faults=retry_faults)
 
-    def work(feed: str) -> Iterator[Result]:
+    def work(patience: float, feed: str) -> Iterator[Result]:
         if is_due(workspace.ledger.known_state(feed), WHOLE_FEED, workspace.now(), retry_faults=retry_faults):
-            yield from work_on(workspace, feed, by, plan, patience)
+            for result in work_on(workspace, feed, by, plan, patience):
+                untaken.discard(feed)
+                yield result
 
-    report = run_feeds(sorted(chosen, key=lambda feed: _total_size(files.get(feed, []))), work, on_result)
+    # The free feeds go first: runs that overlap would otherwise queue behind each other.
+    untaken, report = set(chosen), Report()
+    for wait in (0.0, patience):
+        lightest_first = sorted(untaken, key=lambda feed: _total_size(files.get(feed, [])))
+        report = Report(report.results + run_feeds(lightest_first, partial(work, wait), on_result).results)
     if feeds is None and report.results:  # Whoever names the feeds runs beside a tick, which does this.
         follow_up(workspace)
     send_now(workspace)
@@ -116,8 +123,8 @@ def watch(
                     del rounds[ended]
                     lookout.note_news()  # More may have come for its feeds meanwhile.
                     ended.result()
-                if lookout.is_time() and (
-                    feeds := set(survey(workspace, actor)).difference(*rounds.values())
+                if (files := lookout.look()) is not None and (
+                    feeds := set(survey(workspace, actor, files)).difference(*rounds.values())
                 ):
                     start(feeds)
                 if time.monotonic() >= next_tick:

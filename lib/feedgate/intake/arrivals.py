@@ -1,9 +1,11 @@
 """What lies in `incoming/`, and which of it is due."""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
+from threading import Lock
 
 from feedgate.core.feed_names import day_first_in, is_passed_over, read_path
 from feedgate.intake.workspace import Workspace
@@ -13,6 +15,9 @@ from feedgate.ledger.routes import read_routes
 from feedgate.ledger.state import FeedState
 from feedgate.store.layout import path_of
 from feedgate.store.protocol import ObjectInfo
+
+_LISTING_GOOD_FOR = 1.0  # Seconds.
+_LISTINGS_APART = 10  # Times what one takes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +55,31 @@ def list_incoming(workspace: Workspace) -> dict[str, list[ObjectInfo]]:
         for info in files:
             by_feed.setdefault(routes.feed_of(info.key), []).append(info)
     return by_feed
+
+
+class Listing:
+    """What a run knows of `incoming/`. Its feeds share it, and it is listed again only where that pays."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._lock = workspace, Lock()
+        self._list()
+
+    def files_of(self, state: FeedState) -> list[ObjectInfo]:
+        with self._lock:
+            # Another worker has had the feed since. One look costs less than a try at each file.
+            is_overtaken = any(
+                delivery_id(info) in state.deliveries for info in self.files.get(state.feed, ())
+            )
+            # In a burst more has landed, and one full batch costs less than two runs.
+            if is_overtaken or time.monotonic() > self._good_until:
+                self._list()
+            return self.files.get(state.feed, [])
+
+    def _list(self) -> None:
+        started = time.monotonic()
+        self.files = list_incoming(self._workspace)
+        ended = time.monotonic()
+        self._good_until = ended + max(_LISTING_GOOD_FOR, _LISTINGS_APART * (ended - started))
 
 
 def seconds_until_whole(workspace: Workspace, info: ObjectInfo) -> float:

@@ -37,7 +37,7 @@ class IncomingTrigger(BaseEventTrigger):
             due, pause = await asyncio.to_thread(self._look)
             if due is not None and (news := announcements.take_news(due, time.monotonic())):
                 if self._lookout:
-                    self._lookout.note_news()
+                    self._lookout.note_news(len(news))
                 yield TriggerEvent({"due": len(news)})  # type: ignore[no-untyped-call]
             await asyncio.sleep(pause)
 
@@ -65,9 +65,9 @@ class IncomingTrigger(BaseEventTrigger):
                 self._close()
                 self._workspace, self._opened_at = airflow_workspace(may_dispatch=False), time.monotonic()
                 self._lookout = Lookout(self._workspace)
-            if not self._lookout.is_time():
+            if (files := self._lookout.look()) is None:
                 return None, self._lookout.nap
-            backlog = survey(self._workspace, SYSTEM)
+            backlog = survey(self._workspace, SYSTEM, files)
         except Exception as error:
             self.log.warning("Cannot watch incoming/. %s", describe(error))
             self._close()

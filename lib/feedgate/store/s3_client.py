@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError
+from botocore.handlers import add_expect_header
 from botocore.utils import parse_timestamp
 
 from feedgate.settings import S3Settings
@@ -32,7 +33,7 @@ def new_client(
         session._session.get_component("response_parser_factory").set_parser_defaults(
             timestamp_parser=_time_of
         )
-        return session.client(
+        client = session.client(
             "s3",
             endpoint_url=settings.endpoint_url,
             region_name=settings.region,
@@ -41,6 +42,9 @@ def new_client(
         )
     except (BotoCoreError, ValueError) as error:
         raise StoreError(f"Could not set up S3: {error}. Check the s3 settings and AWS_PROFILE.") from error
+    # Asking leave to send a body costs each small write a second round trip.
+    client.meta.events.unregister("before-call.s3", add_expect_header)
+    return client
 
 
 def _time_of(text: str) -> datetime:
