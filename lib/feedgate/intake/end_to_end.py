@@ -20,8 +20,8 @@ from feedgate.contracts.model import Contract
 from feedgate.contracts.rules import positions
 from feedgate.contracts.rules.model import RuleResult
 from feedgate.core.errors import FeedgateError
+from feedgate.core.threads import REQUEST_THREADS
 from feedgate.intake import clean
-from feedgate.intake.batch import REQUEST_THREADS
 from feedgate.intake.examining import Examiner, with_lines
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.records import Delivery
