@@ -5,7 +5,7 @@ The draft is handed over only if it is just what a second pass would write.
 
 import shutil
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ from feedgate.reading.blocks import Block
 from feedgate.reading.column_scan import ColumnScan
 from feedgate.reading.inference import FAMILIES, decide
 from feedgate.reading.options import ExpectedColumn
-from feedgate.reading.output import Recipe, arrow_type, can_write, parquet_writer, typed_column
+from feedgate.reading.output import Recipe, arrow_type, can_write, parquet_writer
 from feedgate.reading.profiler import ColumnPlan
 
 if TYPE_CHECKING:
@@ -40,15 +40,12 @@ class Draft(ExitStack):
         if not (self._is_good and len(block) and (plans := self._guess(scans))):
             return None
         assert self._schema is not None
-        arrays = []
-        try:
-            for column, plan, kind in zip(self._expected, plans, self._schema.types, strict=True):
-                if plan and column.type != "string" and not _fits(block, plan, column):
-                    return self._give_up()
-                arrays.append(typed_column(block, plan, kind))
-        except (pa.ArrowException, InvalidRequestError):  # More digits than were guessed, say.
-            return self._give_up()
-        return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
+        with suppress(pa.ArrowException, InvalidRequestError):  # More digits than were guessed, say.
+            if all(_fits(block, *pair) for pair in zip(plans, self._expected, strict=True)):
+                return Recipe(self._schema, plans).batch_of(block)
+        with self._lock:
+            self._is_good = False
+        return None
 
     def write(self, batch: pa.RecordBatch) -> None:
         """In the file's order."""
@@ -82,13 +79,11 @@ class Draft(ExitStack):
                 self._schema = pa.schema((c.key, arrow_type(c.type, plan)) for c, plan in pairs)
             return tuple(self._plans) if self._is_good else None
 
-    def _give_up(self) -> None:
-        with self._lock:
-            self._is_good = False
 
-
-def _fits(block: Block, plan: ColumnPlan, column: ExpectedColumn) -> bool:
+def _fits(block: Block, plan: ColumnPlan | None, column: ExpectedColumn) -> bool:
     """Mostly known already: the scan has asked the same of the same cells."""
+    if plan is None or column.type == "string":
+        return True
     cells, _ = block.present(plan.field, plan.null_words)
     syntax = plan.verdict.format.syntax
     different = cells.different if plan.repetitive else cells

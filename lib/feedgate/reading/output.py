@@ -54,6 +54,10 @@ class Recipe(NamedTuple):
     schema: pa.Schema
     plans: Sequence[ColumnPlan | None]
 
+    def batch_of(self, block: Block) -> pa.RecordBatch:
+        arrays = [_typed(block, *pair) for pair in zip(self.plans, self.schema.types, strict=True)]
+        return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
+
     def is_like(self, other: "Recipe") -> bool:
         def sources(recipe: Recipe) -> list[object]:
             pairs = zip(recipe.plans, recipe.schema.types, strict=True)
@@ -101,17 +105,11 @@ def write_parquet(
         c.name for c in columns if c.position is not None and profile.columns[c.position].unique_count <= few
     ]
 
-    def typed(block: Block) -> pa.RecordBatch:
-        pairs = zip(recipe.plans, recipe.schema.types, strict=True)
-        return pa.RecordBatch.from_arrays(
-            [typed_column(block, *pair) for pair in pairs], schema=recipe.schema
-        )
-
     try:
         written = 0
         with (
             parquet_writer(destination, recipe.schema, repeating) as writer,
-            closing(table.map(typed)) as batches,
+            closing(table.map(recipe.batch_of)) as batches,
         ):
             for batch in filter(len, batches):
                 writer.write_batch(batch)
@@ -145,7 +143,7 @@ def _syntax(plan: ColumnPlan, kind: pa.DataType) -> Syntax:
     return (STRING if kind == pa.string() else plan.verdict.format).syntax
 
 
-def typed_column(block: Block, plan: ColumnPlan | None, kind: pa.DataType) -> pa.Array:
+def _typed(block: Block, plan: ColumnPlan | None, kind: pa.DataType) -> pa.Array:
     if plan is None:
         return pa.nulls(len(block), kind)
     cells, filled = block.present(plan.field, plan.null_words)

@@ -42,7 +42,8 @@ def remember() -> None:
 
 def redraw() -> NoReturn:
     """`st.rerun` for a timer, which may have fired before the browser heard of the last change of selection."""
-    if (selection := st.session_state.get(_SELECTION)) not in (None, st.query_params.to_dict()):
+    selection = st.session_state.get(_SELECTION)
+    if selection is not None and selection != st.query_params.to_dict():
         st.query_params.from_dict(selection)
     st.rerun()
 
