@@ -12,8 +12,11 @@ from feedgate.contracts.model import Column, Contract
 from feedgate.contracts.rules.engine import KEPT_ROWS, Engine, Surroundings, run_rules
 from feedgate.contracts.rules.model import Rule
 from feedgate.contracts.rules.positions import unpack
+from feedgate.contracts.rules.typed_values import as_stored
 from feedgate.core.database import connect_offline
+from feedgate.core.errors import InvalidRequestError
 from feedgate.mapping.formats import export_contract, import_contract
+from feedgate.reading.options import ReadOptions
 
 
 def table(name="rows", **columns):
@@ -67,6 +70,10 @@ CENTS = pa.decimal128(38, 2)
         (rule("allowed_values", "a", values=("1.5", "3")), [1, 2, 3], [0, 1]),
         (rule("allowed_values", "a", values=("Yes",)), [True, False], [1]),
         (rule("pattern", "a", pattern=r"K-\d+|x'"), ["K-1", "aK-1", "K-1b", "x'", None], [1, 2]),
+        (rule("pattern", "a", pattern=r"\w+[\w-]\\w?"), ["Mü-\\", "Müß\\w", "M -\\"], [2]),
+        (rule("pattern", "a", pattern="Ä[0-9]", ignore_case=True), ["ä1", "Ä1", "a1"], [2]),
+        (rule("allowed_values", "a", values=("Ärger",), ignore_case=True), ["äRGER", "Arger", None], [1]),
+        (rule("unique", "a", ignore_case=True), ["Ä@x", None, "ä@X", "a@x"], [2]),
         (rule("length", "a", minimum="2", maximum="3"), ["é", "éé", "ééé", "abcd", None], [0, 3]),
         (rule("sql", sql="select * from data where a > 1 and 'éé;' > ''; -- large"), [1, 2, 3], [1, 2]),
         (rule("sql", sql="from data, range(3) where a = 2 -- two"), [1, 2], [1]),
@@ -85,6 +92,42 @@ def test_rules_over_several_columns_with_awkward_names(engine):
         rule("comparison", "file_row_number", 'b"', operator=">"),
     ]
     assert [unpack(result.rows).tolist() for result in engine.run(rules, rows)] == [[2], [1]]
+
+
+def test_a_date_compared_with_a_timestamp_takes_in_its_whole_day(engine):
+    rows = table(sent=[at(2, 23), at(3)], due=[date(2026, 1, 2)] * 2)
+    [result] = engine.run([rule("comparison", "sent", "due", operator="<=")], rows)
+    assert unpack(result.rows).tolist() == [1]
+
+
+def test_a_look_up_can_ignore_letter_case(engine):
+    around = Surroundings(rows_of_feed=lambda *_: [table("theirs", id=["aB"])])
+    exact = rule("reference", "a", feed="crm.people", feed_columns=("id",))
+    results = engine.run([exact, exact.but(ignore_case=True)], table(a=["Ab", "c"]), around)
+    assert [result.failed for result in results] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("column", "typed", "stored"),
+    [
+        ({"type": "decimal", "decimal_mark": ","}, "-1.234,50", "-1234.50"),
+        ({"type": "decimal", "decimal_mark": ","}, "2.5", "2.5"),
+        ({"type": "decimal", "decimal_mark": ","}, "0.125", "0.125"),
+        ({"type": "integer"}, "10,000", "10000"),
+        ({"type": "decimal"}, "1,5", "1,5"),
+        ({"type": "date", "date_order": "dmy"}, "1.2.2026", "2026-02-01"),
+        ({"type": "timestamp", "date_order": "mdy"}, "1/2/2026 9:30", "2026-01-02 09:30"),
+        ({"type": "date"}, "1/2/2026", "1/2/2026"),
+        ({"type": "string"}, "A\u0308 1,000", "Ä 1,000"),
+    ],
+)
+def test_a_bound_may_be_typed_as_the_columns_files_write_it(column, typed, stored):
+    assert as_stored(typed, Column(key="a", name="a", **column), ReadOptions()) == stored
+
+
+def test_a_bound_that_can_be_read_in_two_ways_is_refused():
+    with pytest.raises(InvalidRequestError, match="Write 1000 or 1,000"):
+        as_stored("1.000", Column(key="a", name="a", type="decimal"), ReadOptions(decimal_mark=","))
 
 
 def test_other_deliveries_and_other_feeds_are_looked_in(engine):

@@ -13,6 +13,7 @@ from feedgate.actions.dispatch.channel import send_dispatches
 from feedgate.actions.dispatch.records import CHANNEL
 from feedgate.actions.ingest import ingest
 from feedgate.actions.messages import messages_owed
+from feedgate.actions.second_looks import take_second_looks
 from feedgate.contracts.watching import Deadline
 from feedgate.core.actor import SYSTEM, Actor, Role
 from feedgate.core.feed_names import read_path
@@ -66,6 +67,7 @@ def fill(workspace: Workspace) -> bool:
     Outbox(workspace.store).send_due(CHANNEL, partial(send_dispatches, workspace), workspace.now())
     for feed in own_ledger.feeds():
         own_ledger.state(feed)
+    take_second_looks(_at(workspace, now), SYSTEM)
     open_breaker(_at(workspace, now))
     load_sample(workspace, SAMPLE_STEWARD)
     store.delete(layout.SAMPLE_PROGRESS)

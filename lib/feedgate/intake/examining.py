@@ -153,6 +153,7 @@ class Examiner:
             other_deliveries=other_deliveries,
             rows_of_feed=rows_of_feed,
             optional=contract.column_names,
+            names=contract.column_names,
         )
 
     def _key_files(self, state: FeedState, keys: tuple[str, ...]) -> KeyFiles:

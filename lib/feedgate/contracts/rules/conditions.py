@@ -13,6 +13,7 @@ Family = Literal["number", "moment", "time", "boolean", "text", "empty"]
 NO_TYPE = '"NULL"'  # DuckDB's name for the type of a column that has never had a value.
 _NUMBER = re.compile(r"[+-]?([0-9]{1,38}(\.[0-9]{0,38})?|\.[0-9]{1,38})")
 _FIXED_STEP = re.compile(r"([A-Za-z0-9 _/:@-]|\\[d.]|\[(?:0-9|A-Z|a-z)+\])(?:\{([1-9][0-9]?)\})?")
+_WORD = r"\pL\pM\pN\w"
 _TRUTHS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 _HOW_TO_WRITE = {
     "number": "numbers: write them like 1234.5",
@@ -42,6 +43,7 @@ def text(value: object) -> str:
 class Field:
     key: str
     type: str  # DuckDB's name for it.
+    name: str  # For messages.
 
     @property
     def sql(self) -> str:
@@ -50,6 +52,9 @@ class Field:
     @property
     def as_text(self) -> str:
         return f"CAST({self.sql} AS VARCHAR)"
+
+    def folded(self, ignore_case: bool, table: str = "") -> str:
+        return f"lower({table}{self.sql})" if ignore_case and self.type == "VARCHAR" else table + self.sql
 
     @property
     def comparable(self) -> str:
@@ -65,10 +70,10 @@ class Field:
         return "boolean" if self.type == "BOOLEAN" else "empty" if self.type == NO_TYPE else "text"
 
 
-def fields_of(keys: tuple[str, ...], types: Mapping[str, str]) -> list[Field]:
+def fields_of(keys: tuple[str, ...], types: Mapping[str, str], names: Mapping[str, str]) -> list[Field]:
     if lacking := [key for key in keys if key not in types]:
         raise CannotRun(f"There is no column {lacking[0]}.")
-    return [Field(key, types[key]) for key in keys]
+    return [Field(key, types[key], names.get(key, key)) for key in keys]
 
 
 def failing(rule: Rule, fields: list[Field]) -> str:
@@ -77,14 +82,17 @@ def failing(rule: Rule, fields: list[Field]) -> str:
         return " OR ".join(f"{field.sql} IS NULL" for field in fields)
     field = fields[0]
     if rule.kind == "pattern":
-        if glob := _as_glob(rule.pattern):
+        if not rule.ignore_case and (glob := _as_glob(rule.pattern)):
             return f"NOT ({field.as_text} GLOB {text(glob)})"
-        return f"NOT regexp_full_match({field.as_text}, {text(rule.pattern)})"
+        pattern = "(?i)" * rule.ignore_case + _for_any_script(rule.pattern)
+        return f"NOT regexp_full_match({field.as_text}, {text(pattern)})"
     if any(each.family == "empty" for each in fields):
         return "false"
     match rule.kind:
         case "range":
             return _outside(rule, field)
+        case "allowed_values" if rule.ignore_case and field.family == "text":
+            return f"lower({field.as_text}) NOT IN ({', '.join(f'lower({text(v)})' for v in rule.values)})"
         case "allowed_values":
             subject = field.as_text if field.family == "text" else field.comparable
             return f"{subject} NOT IN ({', '.join(_literal(value, field) for value in rule.values)})"
@@ -93,26 +101,30 @@ def failing(rule: Rule, fields: list[Field]) -> str:
     other = fields[1]
     if field.family != other.family:
         raise CannotRun(
-            f"{field.key} and {other.key} hold different kinds of value, so they cannot be compared."
+            f"{field.name} and {other.name} hold different kinds of value, so they cannot be compared."
         )
     left, right = (each.sql if field.type == other.type else each.comparable for each in fields)
+    if "DATE" in (field.type, other.type):  # A date takes in the whole of its day.
+        left, right = f"CAST({left} AS DATE)", f"CAST({right} AS DATE)"
     return f"NOT ({left} {rule.operator} {right})"
 
 
-def same_values(ours: list[Field], theirs: list[Field]) -> str:
+def same_values(ours: list[Field], theirs: list[Field], ignore_case: bool) -> str:
     """Joins `ours` to `theirs`. Where one side is text and the other is not, they are compared as text."""
-    return " AND ".join(
-        f"ours.{one.sql} = theirs.{other.sql}"
-        if one.family == other.family != "empty"
-        else f"CAST(ours.{one.sql} AS VARCHAR) = CAST(theirs.{other.sql} AS VARCHAR)"
-        for one, other in zip(ours, theirs, strict=True)
-    )
+    tests = []
+    for one, other in zip(ours, theirs, strict=True):
+        left, right = one.folded(ignore_case, "ours."), other.folded(ignore_case, "theirs.")
+        are_alike = one.family == other.family != "empty"
+        tests.append(
+            f"{left} = {right}" if are_alike else f"CAST({left} AS VARCHAR) = CAST({right} AS VARCHAR)"
+        )
+    return " AND ".join(tests)
 
 
 def newest(field: Field) -> str:
     """In seconds since 1970. A date lasts until the end of its day."""
     if field.family not in ("moment", "empty"):
-        raise CannotRun(f"{field.key} holds no dates, so it has no age.")
+        raise CannotRun(f"{field.name} holds no dates, so it has no age.")
     return f"epoch(CAST(max({field.comparable}){' + 1' * (field.type == 'DATE')} AS TIMESTAMPTZ))"
 
 
@@ -124,9 +136,20 @@ def _as_glob(pattern: str) -> str:
     return "".join(step[1].replace(r"\d", "[0-9]").replace(r"\.", ".") * int(step[2] or 1) for step in steps)
 
 
+def _for_any_script(pattern: str) -> str:
+    """To RE2, `\\w` is only ASCII, and so would refuse Müller."""
+
+    def widened(token: re.Match[str], letter: str = f"[{_WORD}]") -> str:
+        if token[0].startswith("["):
+            return re.sub(r"\\.", lambda inner: widened(inner, _WORD), token[0])
+        return letter if token[0] == r"\w" else token[0]
+
+    return re.sub(r"\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]])*\]", widened, pattern)
+
+
 def _outside(rule: Rule, field: Field) -> str:
     if field.family in ("text", "boolean"):
-        raise CannotRun(f"{field.key} holds neither numbers nor dates, so it has no range.")
+        raise CannotRun(f"{field.name} holds neither numbers nor dates, so it has no range.")
     tests = []
     for bound, sign, rounding in ((rule.minimum, "<", ROUND_CEILING), (rule.maximum, ">", ROUND_FLOOR)):
         if bound:
@@ -161,7 +184,7 @@ def _literal(value: str, field: Field, rounding: str | None = None) -> str:
             case "boolean":
                 return _TRUTHS[value.lower()]
     except (ValueError, KeyError):
-        raise CannotRun(f"{field.key} holds {_HOW_TO_WRITE[field.family]}.") from None
+        raise CannotRun(f"{field.name} holds {_HOW_TO_WRITE[field.family]}.") from None
     return text(value)
 
 

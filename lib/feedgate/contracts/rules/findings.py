@@ -35,14 +35,13 @@ def miscount(rule: Rule, count: int) -> Found:
     return Found(abs(count - bound), note=note, of=bound)
 
 
-def staleness(rule: Rule, count: int, newest: float | None, as_of: datetime) -> Found:
-    [key] = rule.columns
+def staleness(rule: Rule, name: str, count: int, newest: float | None, as_of: datetime) -> Found:
     if newest is None:
-        return Found(1, note=f"{key} has no values.") if count else Found(0)
+        return Found(1, note=f"{name} has no values.") if count else Found(0)
     if as_of.timestamp() - newest <= rule.hours * 3600:
         return Found(0)
     allowed = readable_age(timedelta(hours=rule.hours)) if rule.hours % 24 == 0 else f"{rule.hours:g} hours"
-    return Found(1, note=f"The newest value of {key} is more than {allowed} old.")
+    return Found(1, note=f"The newest value of {name} is more than {allowed} old.")
 
 
 def result_of(rule: Rule, count: int, found: Found) -> RuleResult:

@@ -29,20 +29,21 @@ RuleOutcome = Literal["passed", "tolerated", "breached", "not_run"]
 
 RULE_FAILED = "rule_failed"
 WHOLE_FILE: tuple[Kind, ...] = ("row_count", "freshness")
+MAY_IGNORE_CASE: tuple[Kind, ...] = ("unique", "allowed_values", "pattern", "reference")
 MOST_RULES = 200
 LINES_KEPT = 5
 _MANY = 32
 # For each kind: the fewest and the most columns, the fields of which it needs one, and those that it may have.
 _SHAPES: dict[Kind, tuple[int, int, tuple[str, ...], tuple[str, ...]]] = {
     "not_null": (1, _MANY, (), ()),
-    "unique": (1, _MANY, (), ("across_deliveries",)),
+    "unique": (1, _MANY, (), ("across_deliveries", "ignore_case")),
     "range": (1, 1, ("minimum", "maximum"), ()),
-    "allowed_values": (1, 1, ("values",), ()),
-    "pattern": (1, 1, ("pattern",), ()),
+    "allowed_values": (1, 1, ("values",), ("ignore_case",)),
+    "pattern": (1, 1, ("pattern",), ("ignore_case",)),
     "length": (1, 1, ("minimum", "maximum"), ()),
     "row_count": (0, 0, ("minimum", "maximum"), ()),
     "freshness": (1, 1, ("hours",), ()),
-    "reference": (1, _MANY, ("feed",), ("feed_columns",)),
+    "reference": (1, _MANY, ("feed",), ("feed_columns", "ignore_case")),
     "comparison": (2, 2, ("operator",), ()),
     "sql": (0, _MANY, ("sql",), ()),
 }
@@ -60,6 +61,7 @@ class Rule(Record):
     values: tuple[str, ...] = Field(default=(), max_length=10_000)
     pattern: str = Field(default="", max_length=2_000)
     across_deliveries: bool = False
+    ignore_case: bool = False
     hours: float = Field(default=0, ge=0, le=1_000_000)
     feed: str = ""
     feed_columns: tuple[str, ...] = ()

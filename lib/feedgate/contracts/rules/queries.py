@@ -40,6 +40,7 @@ class Surroundings:
     other_deliveries: Callable[[Keys], Sequence[Path]] = lambda _: ()
     rows_of_feed: Callable[[str, Keys], Sequence[Path]] = lambda *_: ()
     optional: Collection[str] = ()  # Columns that count as empty where a file lacks them.
+    names: Mapping[str, str] = field(default_factory=dict)  # Of the columns, by key, for notes.
     may_quote_rule: bool = False  # Notes go to alerts and viewers, and a rule can hold sensitive values.
 
 
@@ -94,7 +95,7 @@ class Queries:
                 return miscount(rule, self._count)
             case "freshness":
                 [(newest,)] = self._fetched(f"SELECT {self._newest(rule)} FROM ({self._data})")
-                return staleness(rule, self._count, newest, self._around.as_of)
+                return staleness(rule, self._fields(rule)[0].name, self._count, newest, self._around.as_of)
             case "sql":
                 return self._custom(rule)
         return self._single_rows([rule])[rule]
@@ -123,8 +124,7 @@ class Queries:
 
     def _repeats(self, rule: Rule) -> Integers:
         """The first row with a value is good, and each later one fails."""
-        fields = self._fields(rule)
-        keys, rows = ", ".join(each.sql for each in fields), f"({self._data}) WHERE {_filled(fields)}"
+        keys, rows = self._keyed(rule)
         if _LARGE <= self._count <= _MOST_HASHED:
             # Sorting hashes is several times quicker than grouping values. Only those that repeat are compared.
             hashes = self._column(f"SELECT hash({keys}) FROM {rows}", np.uint64)
@@ -133,8 +133,17 @@ class Queries:
                 return NO_ROWS
             if len(suspects) <= _MOST_SUSPECTS:
                 listed = text(",".join(map(str, suspects.tolist())))
-                rows += f" AND hash({keys}) IN (SELECT CAST(unnest(string_split({listed}, ',')) AS UBIGINT))"
+                rows += (
+                    f" WHERE hash({keys}) IN (SELECT CAST(unnest(string_split({listed}, ',')) AS UBIGINT))"
+                )
         return self._column(_after_the_first(rows, keys), np.int64)
+
+    def _keyed(self, rule: Rule) -> tuple[str, str]:
+        """The names of a key's columns, and a query for the rows that have a whole key."""
+        fields = self._fields(rule)
+        values = ", ".join(f"{each.folded(rule.ignore_case)} AS {each.sql}" for each in fields)
+        rows = f"(SELECT {ROW}, {values} FROM ({self._data}) WHERE {_filled(fields)})"
+        return ", ".join(each.sql for each in fields), rows
 
     def _with_repeats_of_others(self, rule: Rule, own: Integers) -> Integers:
         if not rule.across_deliveries or not (paths := self._around.other_deliveries(rule.columns)):
@@ -152,7 +161,7 @@ class Queries:
     def _joined(self, rule: Rule, how: str, paths: Sequence[Path], keys: Keys, optional: Keys) -> str:
         with _explained():
             source, types = as_one_table(self._connection, paths, optional)
-        same = conditions.same_values(self._fields(rule), fields_of(keys, types))
+        same = conditions.same_values(self._fields(rule), fields_of(keys, types, {}), rule.ignore_case)
         return f"SELECT ours.{ROW} FROM ({self._data}) ours {how} JOIN ({source}) theirs ON {same}"
 
     def _newest(self, rule: Rule) -> str:
@@ -181,7 +190,7 @@ class Queries:
         return these(rows)
 
     def _fields(self, rule: Rule) -> list[Field]:
-        return fields_of(rule.columns, self._types)
+        return fields_of(rule.columns, self._types, self._around.names)
 
     def _fetched(self, query: str) -> list[tuple[Any, ...]]:
         with _explained():
@@ -210,7 +219,7 @@ class QueriesOfParts(Queries):
         """None for a part that repeats another delivery, since its result then depends on which of them pass."""
         edges = np.cumsum([0, *(part.count for part in parts)])
         starts = f"(SELECT unnest({edges[:-1].tolist()}) AS _part)"
-        parted = f"(SELECT * FROM ({self._data}) ASOF JOIN {starts} ON {ROW} >= _part)"
+        with_part = f"ASOF JOIN {starts} ON {ROW} >= _part"
         together, doubtful = self._together(rules), set[int]()
 
         def split(rows: Integers) -> list[Found]:
@@ -222,14 +231,17 @@ class QueriesOfParts(Queries):
                 return [miscount(rule, part.count) for part in parts]
             if rule.kind == "freshness":
                 ages = self._fetched(
-                    f"SELECT {self._newest(rule)} FROM {parted} GROUP BY _part ORDER BY _part"
+                    f"SELECT {self._newest(rule)} FROM ({self._data}) {with_part} GROUP BY _part ORDER BY _part"
                 )
-                return [staleness(rule, p.count, age, p.as_of) for p, (age,) in zip(parts, ages, strict=True)]
+                name = self._fields(rule)[0].name
+                return [
+                    staleness(rule, name, p.count, age, p.as_of)
+                    for p, (age,) in zip(parts, ages, strict=True)
+                ]
             if rule.kind != "unique":
                 return split((together.get(rule) or self._alone(rule)).rows)
-            fields = self._fields(rule)
-            keys = ", ".join(["_part", *(each.sql for each in fields)])
-            own = self._column(_after_the_first(f"{parted} WHERE {_filled(fields)}", keys), np.int64)
+            keys, rows = self._keyed(rule)
+            own = self._column(_after_the_first(f"{rows} {with_part}", f"_part, {keys}"), np.int64)
             if rule.across_deliveries:
                 of_others = np.setdiff1d(self._alone(rule).rows, own)
                 doubtful.update((np.searchsorted(edges, of_others, "right") - 1).tolist())

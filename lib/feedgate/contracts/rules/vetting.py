@@ -25,8 +25,9 @@ def vet(contract: Contract, rules: Sequence[Rule]) -> None:
     columns = [f"NULL::{_TYPES.get(column.type, column.type)} AS {quoted(column.key)}" for column in typed]
     with connect_offline() as database:
         rows = database.sql(f"SELECT {', '.join(['0 AS _row', *columns])} LIMIT 0")
-        for result in run_rules(
-            rules, rows, Surroundings(optional=contract.column_names, may_quote_rule=True)
-        ):
+        around = Surroundings(
+            optional=contract.column_names, names=contract.column_names, may_quote_rule=True
+        )
+        for result in run_rules(rules, rows, around):
             if result.outcome == "not_run":
                 raise InvalidRequestError(f"The rule “{result.rule}” cannot run. {result.note}")

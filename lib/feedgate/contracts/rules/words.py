@@ -1,5 +1,6 @@
 """Rules and their results, as a person would say them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from feedgate.contracts.rules.model import Action, Kind, Operator, Rule, RuleResult
@@ -56,6 +57,10 @@ def proposed_name(kind: Kind, columns: Sequence[str], taken: Sequence[str]) -> s
 
 def demand(rule: Rule, names: Mapping[str, str], most_values: int = 12) -> str:
     """What the rule asks for, without a full stop. `names` gives the columns' names by key."""
+    return _demand(rule, names, most_values) + ", whatever the letter case" * rule.ignore_case
+
+
+def _demand(rule: Rule, names: Mapping[str, str], most_values: int) -> str:
     columns = [names.get(key, key) for key in rule.columns]
     subject, several = listed(columns, 8), len(columns) > 1
     match rule.kind:
@@ -74,9 +79,9 @@ def demand(rule: Rule, names: Mapping[str, str], most_values: int = 12) -> str:
         case "pattern":
             return f"{subject} matches the pattern {rule.pattern}"
         case "length":
-            return f"{subject} has {_bounds(rule)} characters"
+            return f"{subject} has {_bounds(rule)} character{'s' * ((rule.maximum or rule.minimum) != '1')}"
         case "row_count":
-            return f"A file has {_bounds(rule)} rows"
+            return f"A file has {_bounds(rule)} row{'s' * ((rule.maximum or rule.minimum) != '1')}"
         case "freshness":
             return f"The newest {subject} is at most {rule.hours:g} hours old"
         case "reference":
@@ -126,4 +131,6 @@ def _bounds(rule: Rule) -> str:
         return f"exactly {rule.minimum}"
     if rule.minimum and rule.maximum:
         return f"from {rule.minimum} to {rule.maximum}"
+    if re.match(r"\d{4}-\d\d-|\d\d:", bound := rule.minimum or rule.maximum):
+        return f"{bound} or {'later' if rule.minimum else 'earlier'}"
     return f"at least {rule.minimum}" if rule.minimum else f"at most {rule.maximum}"

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from feedgate.actions import feeds, rules
 from feedgate.contracts.model import Contract
-from feedgate.contracts.rules.model import WHOLE_FILE, Kind, Rule
+from feedgate.contracts.rules.model import MAY_IGNORE_CASE, WHOLE_FILE, Kind, Rule
+from feedgate.contracts.rules.typed_values import as_count, as_stored
 from feedgate.contracts.rules.vetting import vet
 from feedgate.contracts.rules.words import ACTION_WORDS, KIND_WORDS, OPERATOR_WORDS, demand, proposed_name
 from feedgate.core.actor import Role
@@ -25,7 +26,17 @@ from feedgate.ui.text import plain
 
 _TRIED_UNASKED = 50 * 1000**2
 _ORDERED = ("integer", "decimal", "float", "date", "timestamp", "time", "unknown")
-_SUITABLE: dict[Kind, tuple[str, ...]] = {"range": _ORDERED, "freshness": ("date", "timestamp", "unknown")}
+_AS_WRITTEN = (
+    "string",
+    "integer",
+    "unknown",
+)  # Other values no longer have the form that the file gave them.
+_SUITABLE: dict[Kind, tuple[str, ...]] = {
+    "range": _ORDERED,
+    "freshness": ("date", "timestamp", "unknown"),
+    "pattern": _AS_WRITTEN,
+    "length": _AS_WRITTEN,
+}
 _SQL_HELP = (
     "One SELECT that gives the rows that are wrong. `data` has this file's rows, and `earlier` those of the "
     "files that passed before it."
@@ -53,7 +64,7 @@ def rule_dialog(
         fields = _ask(desk, contract, start, [rule.name for rule in others])
     with trial:
         st.header("What it would have done", anchor=False)
-        rule = _try_out(desk, contract, fields, others)
+        rule = _try_out(desk, contract, fields, start, others)
     with st.container(horizontal=True):
         if st.button("Add rule" if is_new else "Change rule", type="primary", disabled=rule is None) and rule:
             keep([*others, rule] if is_new else [rule if old == start else old for old in contract.rules])
@@ -71,6 +82,8 @@ def _ask(desk: Desk, contract: Contract, start: Rule | None, taken: list[str]) -
     was = start if start and start.kind == kind else Rule.model_construct(name="", kind=kind)
     fields: Fields = {"kind": kind, "columns": _ask_columns(contract, was)}
     fields |= _ask_parameters(desk, contract, was, fields["columns"])
+    if kind in MAY_IGNORE_CASE and any(contract.column(key).type == "string" for key in fields["columns"]):
+        fields["ignore_case"] = st.toggle("Ignore letter case", was.ignore_case)
     if kind != "freshness":
         left, right = st.columns(2, vertical_alignment="bottom")
         explained = "Up to this many may break the rule, and nothing is done."
@@ -122,7 +135,7 @@ def _ask_parameters(desk: Desk, contract: Contract, was: Rule, columns: list[str
             }
         case "allowed_values":
             typed = st.text_area("Allowed values, one on each line", shown := "\n".join(was.values))
-            values = dict.fromkeys(filter(None, map(str.strip, typed.splitlines())))
+            values = filter(None, map(str.strip, typed.splitlines()))
             return {"values": was.values if typed == shown else tuple(values)}
         case "pattern":
             explained = (
@@ -172,14 +185,31 @@ def _ask_reference(desk: Desk, contract: Contract, was: Rule, columns: list[str]
     return {"feed": feed or "", "feed_columns": tuple(filter(None, chosen))}
 
 
-def _try_out(desk: Desk, contract: Contract, fields: Fields, others: Sequence[Rule]) -> Rule | None:
+def _rule_of(contract: Contract, fields: Fields, start: Rule | None) -> Rule:
+    """What the rule had before is in its stored form already."""
+    untouched = {"", *((start.minimum, start.maximum, *start.values) if start else ())}
+
+    def stored(typed: str) -> str:
+        if fields["kind"] in ("length", "row_count"):
+            return as_count(typed)
+        if typed in untouched or not fields["columns"]:
+            return typed
+        return as_stored(typed, contract.column(fields["columns"][0]), contract.read)
+
+    bounds = {name: stored(fields.get(name, "")) for name in ("minimum", "maximum")}
+    return Rule(**fields | bounds | {"values": tuple(dict.fromkeys(map(stored, fields.get("values", ()))))})
+
+
+def _try_out(
+    desk: Desk, contract: Contract, fields: Fields, start: Rule | None, others: Sequence[Rule]
+) -> Rule | None:
     """The rule, if it is fit to keep."""
-    try:
-        rule = Rule(**fields)
-    except ValidationError as error:
-        st.info(plain(f"The rule is not complete yet: {explain(error)}."))
-        return None
     with feedback.explained():
+        try:
+            rule = _rule_of(contract, fields, start)
+        except ValidationError as error:
+            st.info(plain(f"The rule is not complete yet: {explain(error)}."))
+            return None
         if rule.name.casefold() in (other.name.casefold() for other in others):
             raise InvalidRequestError("Another rule has this name.")
         st.text(f"{demand(rule, contract.column_names)}.")
