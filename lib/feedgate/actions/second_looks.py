@@ -53,7 +53,7 @@ def follow_up(workspace: Workspace) -> None:
         logger.warning("A second look at rows that rules have stopped is put off. %s", error)
 
 
-def waiting_on_other_files(workspace: Workspace, state: FeedState, have_rows_left: bool) -> list[Delivery]:
+def _waiting_on_other_files(workspace: Workspace, state: FeedState, have_rows_left: bool) -> list[Delivery]:
     """Oldest first, so that of two repeats the earlier one is freed."""
     since = workspace.now() - ORPHANS_WAIT
     return oldest_first(
@@ -70,7 +70,7 @@ def _look(workspace: Workspace, feed: str, have_rows_left: bool) -> bool:
     """False if it must be tried again. A worker that has the feed now may be judging by the files as they were."""
     if is_leased(workspace.store, feed) or (state := workspace.ledger.state(feed)).open:
         return False
-    waiting = waiting_on_other_files(workspace, state, have_rows_left)
+    waiting = _waiting_on_other_files(workspace, state, have_rows_left)
     if have_rows_left:  # A file that waited to replace those rows has the first claim to their keys.
         resent = (d for d in state.held() if d.last.cause and d.last.cause.code == "resend")
         waiting = oldest_first((*waiting, *resent))

@@ -6,8 +6,8 @@ import streamlit as st
 
 from feedgate.actions import decisions, effects
 from feedgate.actions.reprocess import Target
-from feedgate.actions.second_looks import waiting_on_other_files
 from feedgate.core.words import counted
+from feedgate.intake.second_looks import stopping_rules
 from feedgate.store.layout import path_of
 from feedgate.ui.decision_dialogs import ask_reason
 from feedgate.ui.desk import Desk
@@ -30,7 +30,7 @@ def withdraw(desk: Desk, feed: str, delivery_id: str) -> None:
     ]
     if waiting := [d for d in state.held() if d.arrival.covers_same_as(delivery.arrival)]:
         effect[-1] = f"{plain(path_of(waiting[-1].key))}, which is for the same date, will be judged again."
-    stopped = waiting_on_other_files(desk.workspace, state, have_rows_left=True)
+    stopped = (d for d in state.deliveries.values() if any(r.looks_back for r in stopping_rules(state, d)))
     if others := [d for d in stopped if d is not delivery and d not in waiting]:
         effect.append(
             f"Rules have stopped rows of {counted(len(others), 'other file')}. "

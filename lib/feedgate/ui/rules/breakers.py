@@ -46,7 +46,7 @@ def _card(desk: Desk, breaker: Breaker, override: Override | None) -> None:
             button(
                 "Override",
                 key=f"override {breaker.id}",
-                on_click=partial(_override, tasks),
+                on_click=partial(_override, tasks, breaker.stopped_run),
                 icon=":material/lock_open:",
             )
         menu: dict[str, remedies.Remedy] = {"Clear until its next run": partial(_forget, breaker.id)}
@@ -56,8 +56,9 @@ def _card(desk: Desk, breaker: Breaker, override: Override | None) -> None:
 
 
 @feedback.dialog("Override the circuit breaker", "small")
-def _override(desk: Desk, tasks: str, breaker_id: str) -> None:
-    st.markdown(f"{plain(tasks)} will run although the check fails, starting with the run that it stopped.")
+def _override(desk: Desk, tasks: str, stopped_run: bool, breaker_id: str) -> None:
+    first = "the run that it stopped" if stopped_run else "the next run"
+    st.markdown(f"{plain(tasks)} will run although the check fails, starting with {first}.")
     lasting = st.segmented_control(
         "For", _DURATIONS, default=_DURATIONS[1], format_func=readable_age, required=True
     )

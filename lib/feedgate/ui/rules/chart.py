@@ -15,7 +15,7 @@ from feedgate.ui import states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.rules.looks import GRAVEST_FIRST, look_of
 
-_DAYS = 30
+_FEWEST_DAYS, _DAYS = 14, 30
 # A sign in each square, so that the chart reads without colour.
 _SIGNS = dict(zip(GRAVEST_FIRST, "✕–?→!≈✓", strict=True))
 
@@ -33,6 +33,8 @@ def show_results_over_time(desk: Desk, feed: str) -> None:
         then = state.version(delivery.last.contract_version or 1).contract.rules
         for rule, tally in zip(then, tallies, strict=True):
             look = look_of(tally.outcome, rule.action, waiver_of(rule.name) in delivery.waived)
+            if look == "failed" and delivery.set_aside:  # On a second look, it kept rows from being freed.
+                look = "set_aside"
             rows = 0 if rule.kind in WHOLE_FILE else tally.failed
             found[html.escape(rule.name, False), delivery.arrival.data_date].append(
                 _Square(look, delivery.id, rows)
@@ -85,7 +87,8 @@ def _chart(found: dict[tuple[str, date], _Square]) -> go.Figure:
         )
         chart.add_bar(y=rows, yaxis="y2", marker_color=colour, showlegend=False, width=6e7, **shared)
     last, grid, bars = max(day for _, day in found), 24 * len(names), 110
-    edges, split = [f"{last - timedelta(days=_DAYS)} 12:00", f"{last} 12:00"], bars / (grid + bars)
+    first = min(last - timedelta(days=_FEWEST_DAYS), *(day - timedelta(days=1) for _, day in found))
+    edges, split = [f"{first} 12:00", f"{last} 12:00"], bars / (grid + bars)
     fixed = {"fixedrange": True, "showgrid": False}
     return chart.update_layout(
         height=grid + bars + 70,

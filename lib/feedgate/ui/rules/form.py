@@ -37,6 +37,7 @@ _SUITABLE: dict[Kind, tuple[str, ...]] = {
     "pattern": _AS_WRITTEN,
     "length": _AS_WRITTEN,
 }
+_WITHOUT_COLUMNS: tuple[Kind, ...] = ("row_count", "sql")
 _SQL_HELP = (
     "One SELECT that gives the rows that are wrong. `data` has this file's rows, and `earlier` those of the "
     "files that passed before it."
@@ -103,7 +104,10 @@ def _ask(desk: Desk, contract: Contract, start: Rule | None, taken: list[str]) -
     )
     proposed = proposed_name(kind, [contract.column_names[key] for key in fields["columns"]], taken)
     explained = "Alerts and circuit breakers know the rule by this name. It is never masked."
-    name = st.text_input("Name", start.name if start else "", 120, placeholder=proposed, help=explained)
+    hint = "" if _lacks_column(fields) else proposed
+    name = st.text_input(
+        "Name", start.name if start else "", 120, placeholder=hint, help=explained, key="rule name"
+    )
     return fields | {"name": " ".join(name.split()) or proposed}
 
 
@@ -115,7 +119,7 @@ def _ask_columns(contract: Contract, was: Rule) -> list[str]:
         index = keys.index(was.columns[position]) if was.columns else None
         return list(filter(None, [st.selectbox(label, keys, index, names.__getitem__)]))
 
-    if was.kind in ("row_count", "sql"):
+    if was.kind in _WITHOUT_COLUMNS:
         return list(was.columns)
     if was.kind in ("not_null", "unique", "reference"):
         return st.multiselect("Columns", keys, was.columns, names.__getitem__)
@@ -185,6 +189,10 @@ def _ask_reference(desk: Desk, contract: Contract, was: Rule, columns: list[str]
     return {"feed": feed or "", "feed_columns": tuple(filter(None, chosen))}
 
 
+def _lacks_column(fields: Fields) -> bool:
+    return fields["kind"] not in _WITHOUT_COLUMNS and not fields["columns"]
+
+
 def _rule_of(contract: Contract, fields: Fields, start: Rule | None) -> Rule:
     """What the rule had before is in its stored form already."""
     untouched = {"", *((start.minimum, start.maximum, *start.values) if start else ())}
@@ -208,11 +216,12 @@ def _try_out(
         try:
             rule = _rule_of(contract, fields, start)
         except ValidationError as error:
-            st.info(plain(f"The rule is not complete yet: {explain(error)}."))
+            why = "choose a column" if _lacks_column(fields) else explain(error)
+            st.info(plain(f"The rule is not complete yet: {why}."))
             return None
         if rule.name.casefold() in (other.name.casefold() for other in others):
             raise InvalidRequestError("Another rule has this name.")
-        st.text(f"{demand(rule, contract.column_names)}.")
+        st.text(f"Asks that: {demand(rule, contract.column_names)}.")
         state = desk.workspace.ledger.known_state(contract.feed)
         size, wanted = (
             sum(d.size for d in rules.files_to_try(state)),

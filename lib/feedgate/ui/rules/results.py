@@ -38,8 +38,8 @@ def show_rule_results(desk: Desk, state: FeedState, delivery: Delivery, revealed
     columns = {
         "Result": [states.state_cell(look) for look, _, _ in results],
         "Rule": [rule.name for _, rule, _ in results],
-        "Asks that": [demand(rule, names) for _, rule, _ in results],
         "Found": [finding(result) for _, _, result in results],
+        "Asks that": [demand(rule, names) for _, rule, _ in results],
     }
     show_table(columns, "Each rule's result", {"Result": states.state_column("Result", 125)}, 7)
     if not (failing := [rule.name for _, rule, result in results if result.rows]):
@@ -86,9 +86,12 @@ def _show_rows(found: FailingRows) -> None:
     # A partner's names are trimmed, so a space keeps them apart from ours, and from those that Streamlit reserves.
     frame = pd.DataFrame(shown, columns=["Line", "Breaks", *(f"{inert(name)} " for name in found.columns)])
     marks = [["", "", *(_MARK * (n in row.marked) for n in range(len(row.cells)))] for row in found.rows]
+    at_fault = {n for row in found.rows for n in row.marked}  # First, or a wide file would hide them.
+    order = sorted(range(len(found.columns)), key=lambda n: n not in at_fault)
     st.dataframe(
         frame.style.apply(lambda _: pd.DataFrame(marks, columns=frame.columns), axis=None),
         hide_index=True,
+        column_order=["Line", "Breaks", *(frame.columns[2 + n] for n in order)],
         height="content" if len(frame) <= 10 else 385,
         alt="The failing rows, with the cells at fault marked",
     )

@@ -1,6 +1,6 @@
 """The Rules tab of a feed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
@@ -20,7 +20,7 @@ from feedgate.ui.tables import show_records
 from feedgate.ui.text import plain
 
 TAB = "Rules"
-_SUGGESTIONS_A_PAGE = 5
+_SUGGESTIONS_A_PAGE = 6
 
 
 def edit_rules(desk: Desk, contract: Contract, key: str) -> Contract:
@@ -45,42 +45,41 @@ def _show(desk: Desk, contract: Contract, key: str) -> None:
         else:
             open_rule(next(rule for rule in contract.rules if rule.name == name))
 
-    own, suggested = st.columns([7, 3], gap="medium")
-    with own:
-        if shown := as_shown(*desk, contract).rules:
-            names = [rule.name for rule in shown]
-            columns = {
-                "Rule": names,
-                "When it fails": [ACTION_WORDS[rule.action] for rule in shown],
-                "Tolerance": list(map(tolerance_words, shown)),
-                "Asks that": [demand(rule, contract.column_names) for rule in shown],
-            }
-            show_records("rules", names, columns, "The feed's rules", open_named)
-        else:
-            st.info("No rules yet, so every well-formed file passes. Add one, or start from a suggestion.")
-        st.button(
-            "Add a rule", icon=":material/add:", on_click=open_rule, args=(None,), disabled=desk.is_read_only
+    if shown := as_shown(*desk, contract).rules:
+        names = [rule.name for rule in shown]
+        columns = {
+            "Rule": names,
+            "Asks that": [demand(rule, contract.column_names) for rule in shown],
+            "When it fails": [ACTION_WORDS[rule.action] for rule in shown],
+            "Tolerance": list(map(tolerance_words, shown)),
+        }
+        show_records("rules", names, columns, "The feed's rules", open_named)
+    else:
+        st.info("No rules yet, so every well-formed file passes. Add one, or start from a suggestion.")
+    st.button(
+        "Add a rule", icon=":material/add:", on_click=open_rule, args=(None,), disabled=desk.is_read_only
+    )
+    show_results_over_time(desk, contract.feed)
+    _show_suggestions(desk, contract, open_rule)
+
+
+def _show_suggestions(desk: Desk, contract: Contract, open_rule: Callable[[Rule], None]) -> None:
+    st.subheader("Suggested", anchor=False, help="Rules that the feed's recent files have kept.")
+    if not (suggestions := rules.suggestions(*desk, contract)):
+        st.caption(f"Nothing to suggest. It takes {FEWEST_FILES} passed files and {FEWEST_ROWS} rows.")
+        return
+    space, pages = st.grid(3), -(-len(suggestions) // _SUGGESTIONS_A_PAGE)
+    page = st.pagination(pages, key=f"suggestions of {pages}") if pages > 1 else 1
+    for each in suggestions[(page - 1) * _SUGGESTIONS_A_PAGE : page * _SUGGESTIONS_A_PAGE]:
+        card = space.container(
+            border=True, horizontal=True, vertical_alignment="center", wrap=False, height="stretch"
         )
-        show_results_over_time(desk, contract.feed)
-    with suggested:
-        st.subheader("Suggested", anchor=False, help="Rules that the feed's recent files have kept.")
-        if not (suggestions := rules.suggestions(*desk, contract)):
-            st.caption(f"Nothing to suggest. It takes {FEWEST_FILES} passed files and {FEWEST_ROWS} rows.")
-        space, pages = st.container(gap="xsmall"), -(-len(suggestions) // _SUGGESTIONS_A_PAGE)
-        first = (
-            (st.pagination(pages, key=f"suggestions of {pages}") - 1) * _SUGGESTIONS_A_PAGE
-            if pages > 1
-            else 0
+        asked = plain(demand(each.rule, contract.column_names, 6))
+        card.container().markdown(f"{asked}  \n:small[:gray[{plain(each.why)}]]")
+        card.button(
+            "Try",
+            key=f"try {each.rule.name}",
+            on_click=open_rule,
+            args=(each.rule,),
+            disabled=desk.is_read_only,
         )
-        for each in suggestions[first : first + _SUGGESTIONS_A_PAGE]:
-            with space, st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
-                st.container().markdown(
-                    f"{plain(demand(each.rule, contract.column_names, 6))}  \n:small[:gray[{plain(each.why)}]]"
-                )
-                st.button(
-                    "Try",
-                    key=f"try {each.rule.name}",
-                    on_click=open_rule,
-                    args=(each.rule,),
-                    disabled=desk.is_read_only,
-                )
