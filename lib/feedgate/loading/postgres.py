@@ -1,6 +1,5 @@
 """A PostgreSQL connection, as a source or as a target."""
 
-import io
 import re
 import selectors
 from collections import deque
@@ -18,6 +17,7 @@ from pyarrow import csv
 from feedgate.core.load_settings import Database
 from feedgate.loading.columns import ANY_DIGITS, arrow_type, names_of, quoted, unmodified
 from feedgate.loading.errors import LoadError, LoadUnavailableError
+from feedgate.loading.postgres_rows import as_binary, as_csv, has_binary_form
 from feedgate.loading.records import Column, Kind
 
 _BLOCK_BYTES = 8 << 20
@@ -249,15 +249,7 @@ class Postgres:
         return rows
 
     def write(self, table: str, columns: Sequence[Column], batches: Iterable[pa.Table]) -> int:
-        return self.copy_in(f"{table} ({names_of(columns)})", "csv", map(_as_csv, batches))
-
-
-def _as_csv(rows: pa.Table) -> bytes:
-    """Arrow quotes every text and no null, which is how PostgreSQL tells them apart."""
-    for position, field in enumerate(rows.schema):
-        if field.type == pa.binary():
-            values = [None if value is None else f"\\x{value.hex()}" for value in rows[position].to_pylist()]
-            rows = rows.set_column(position, field.name, pa.array(values, pa.string()))
-    text = io.BytesIO()
-    csv.write_csv(rows, text, csv.WriteOptions(include_header=False, batch_size=8192))
-    return text.getvalue()
+        into = f"{table} ({names_of(columns)})"
+        if all(map(has_binary_form, columns)):
+            return self.copy_in(into, "binary", as_binary(columns, batches))
+        return self.copy_in(into, "csv", map(as_csv, batches))
