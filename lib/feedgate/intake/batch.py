@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from threading import Lock
 
 from feedgate.contracts.model import Contract
 from feedgate.contracts.rules.model import RuleResult
@@ -33,6 +34,9 @@ from feedgate.store import layout
 from feedgate.store.protocol import ArchivedError, ObjectInfo, SourceChangedError, StoreError
 
 _READ_THREADS = min(4, os.cpu_count() or 1)
+_SMALL_BYTES = 128 * 1024
+_SMALL_FILES_TURN = Lock()
+_LONGEST_WAIT = 0.5  # Seconds. A small archive can unpack to gigabytes.
 
 
 @dataclass(eq=False)
@@ -47,6 +51,16 @@ class _InHand:
     reading: Future[Reading] | None = None
     examined: Path | None = None  # Every row read, as the rules last saw them.
     resources: ExitStack = field(default_factory=ExitStack)
+
+    @contextmanager
+    def in_turn(self) -> Iterator[None]:
+        """Small files are all Python, so threads that read them at once only fight over the interpreter."""
+        has_turn = self.task.size <= _SMALL_BYTES and _SMALL_FILES_TURN.acquire(timeout=_LONGEST_WAIT)
+        try:
+            yield
+        finally:
+            if has_turn:
+                _SMALL_FILES_TURN.release()
 
     @contextmanager
     def timed(self) -> Iterator[None]:
@@ -192,7 +206,7 @@ class Batch:
 
     def _read(self, file: _InHand, contract: Contract) -> Reading:
         assert file.path is not None
-        with file.timed():
+        with file.in_turn(), file.timed():
             reading = clean.read_under(self._workspace, contract, file.path, for_parquet=True)
             return file.resources.enter_context(reading)
 
@@ -205,8 +219,8 @@ class Batch:
             return results
 
     def _write_clean(self, file: _InHand, contract: Contract, judged: Judged) -> Path:
-        with file.timed():
-            reading = self._reading(file, None).result()
+        reading = self._reading(file, None).result()
+        with file.in_turn(), file.timed():
             if judged.rules and file.examined:
                 return without_set_aside(reading, file.examined, judged.rules)
             return clean.write_clean(reading, contract, self._scratch / f"{file.task.id}.parquet")
