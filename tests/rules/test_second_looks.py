@@ -96,6 +96,15 @@ def test_a_freed_orphan_does_not_double_a_key_that_has_passed_meanwhile(desk):
     assert (ids(desk), aside(desk, early)) == ([1, 2, 3, 4, 5], [(3, ["New ids"], 4)])
 
 
+def test_a_second_look_at_a_snapshot_frees_its_orphans_and_not_its_own_repeats(desk):
+    people(desk, 1, 1, 2)
+    ruled(desk, KNOWN.but(action="set_aside"), NO_REPEATS)
+    desk.policy(files_are="snapshots")
+    snapshot = desk.daily(2, orders((1, 1), (2, 1), (2, 1), (3, 1)))
+    people(desk, 2, 3)
+    assert (aside(desk, snapshot), desk.now(snapshot).passed_rows) == ([(4, ["New ids"], 2)], 3)
+
+
 def test_orphans_wait_for_a_month(desk):
     people(desk, 1, 3)
     ruled(desk, KNOWN.but(action="set_aside"))

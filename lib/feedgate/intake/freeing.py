@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from feedgate.contracts.model import Policy
 from feedgate.contracts.rules import positions
 from feedgate.contracts.rules.model import LINES_KEPT, Rule, RuleResult, waiver_of
 from feedgate.core.problems import Problem
@@ -59,20 +60,21 @@ def _results_now(
     from pyarrow import parquet
 
     contract, aside = state.version(delivery.last.contract_version or 1).contract, positions.set_aside(then)
-    asked = [rule for rule in contract.rules if _is_asked_again(rule, delivery)]
-    lookups = state.contract.but(rules=tuple(rule.finding_every_row for rule in asked if not rule.sql))
-    # A look-up needs only the rows set aside. To those, the file's own clean rows are like any other file's.
+    asked = [rule.finding_every_row for rule in contract.rules if _is_asked_again(rule, delivery)]
+    # A look-up needs only the rows set aside. To those, the file's own clean rows are one more increment.
+    lookups = contract.but(rules=tuple(rule for rule in asked if not rule.sql), policy=Policy())
+    beside = [delivery] if state.contract.policy.files_are == "snapshots" else state.live()
     with workspace.store.fetch(layout.set_aside_key(state.feed, delivery.id)) as path:
-        found = examiner.run(lookups, path, delivery.arrival, state.live())
+        failing = {
+            name: aside[rows]
+            for name, rows in _rows_of(examiner.run(lookups, path, delivery.arrival, beside))
+        }
         with parquet.ParquetFile(path) as kept:
             lines = to_numpy(kept.read([LINE]).column(0).combine_chunks(), np.int64)
-    failing = {r.rule: aside[positions.unpack(r.rows)] for r in found if r.outcome != "not_run"}
-    if queries := tuple(rule.finding_every_row for rule in asked if rule.sql):
+    if (queries := tuple(rule for rule in asked if rule.sql)) and _is_unchanged(workspace, delivery):
         with clean.read_stored(workspace, contract, delivery.key) as reading:
             found, _ = examiner.examine(reading, contract.but(rules=queries), delivery.arrival, state.live())
-        failing |= {
-            r.rule: np.intersect1d(positions.unpack(r.rows), aside) for r in found if r.outcome != "not_run"
-        }
+        failing |= {name: np.intersect1d(rows, aside) for name, rows in _rows_of(found)}
 
     def revised(rule: Rule, result: RuleResult) -> RuleResult:
         if (rows := failing.get(rule.name)) is None:
@@ -88,6 +90,10 @@ def _results_now(
         )
 
     return tuple(map(revised, contract.rules, then))
+
+
+def _rows_of(results: Sequence[RuleResult]) -> list[tuple[str, Integers]]:
+    return [(result.rule, positions.unpack(result.rows)) for result in results if result.outcome != "not_run"]
 
 
 def _is_asked_again(rule: Rule, delivery: Delivery) -> bool:
