@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from feedgate.actions import reassigning, watching
+from feedgate.actions import watching
 from feedgate.actions.dispatch.channel import send_dispatches
 from feedgate.actions.dispatch.owing import dispatches_owed
 from feedgate.actions.runs.handlers import send_to_handlers
@@ -18,6 +18,15 @@ from feedgate.outbox.box import Outbox
 from feedgate.outbox.envelope import Envelope
 from feedgate.settings import Settings
 
+REASSIGNED = "reassigned"
+
+
+def _judge_reassigned(workspace: Workspace, due: Sequence[Envelope]) -> Iterable[Envelope]:
+    from feedgate.actions.reassigning import judge_reassigned
+
+    return judge_reassigned(workspace, due)
+
+
 # Each is given the feed before an entry, the entry, and the feed after it.
 SOURCES: list[Callable[[Settings, FeedState, Entry, FeedState], Iterable[Message]]] = [
     dispatches_owed,
@@ -29,7 +38,7 @@ CHANNELS: dict[str, Callable[[Workspace, Sequence[Envelope]], Iterable[Envelope]
     "github": send_dispatches,
     routing.CHANNEL: watching.send_alerts,
     publishing.CHANNEL: watching.send_points,
-    reassigning.CHANNEL: reassigning.judge_reassigned,
+    REASSIGNED: _judge_reassigned,
     "run_handlers": send_to_handlers,
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import TypeAdapter
 
+from feedgate.actions.messages import REASSIGNED
 from feedgate.actions.reprocess import Target, reprocess
 from feedgate.core.actor import Actor, Role
 from feedgate.intake.workspace import Workspace
@@ -13,8 +14,6 @@ from feedgate.ledger.records import Delivery, Message
 from feedgate.ledger.state import FeedState
 from feedgate.outbox.envelope import Envelope
 from feedgate.store.lease import is_leased
-
-CHANNEL = "reassigned"
 
 
 def targets_in(right: FeedState, deliveries: Sequence[Delivery]) -> list[Target]:
@@ -36,7 +35,7 @@ def targets_in(right: FeedState, deliveries: Sequence[Delivery]) -> list[Target]
 
 def judging_owed(workspace: Workspace, actor: Actor, targets: Sequence[Target]) -> Owed:
     payload = {"actor": actor.name, "targets": [target.model_dump(mode="json") for target in targets]}
-    fields = {"id": uuid.uuid4().hex, "channel": CHANNEL, "at": workspace.now(), "feed": targets[0].feed}
+    fields = {"id": uuid.uuid4().hex, "channel": REASSIGNED, "at": workspace.now(), "feed": targets[0].feed}
     return Owed(messages=(Message.model_validate({**fields, "payload": payload}),))
 
 

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from feedgate.cli.deliveries import opened, run_reprocessing
+from feedgate.cli.deliveries import run_reprocessing
+from feedgate.cli.opening import opened
 from feedgate.cli.output import BAD_DATA, JsonOption, StoreOption, print_json, print_table, printable
 from feedgate.core.actor import local_user
 from feedgate.core.errors import InvalidRequestError

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from feedgate.cli.opening import files_named, fill_index, opened
 from feedgate.cli.output import BAD_DATA, JsonOption, StoreOption, print_json, print_table, printable
 from feedgate.core.actor import local_user
 from feedgate.core.errors import InvalidRequestError
@@ -28,16 +29,6 @@ class State(StrEnum):
     INCOMING = "incoming"
     PROCESSED = "processed"
     FAILED = "failed"
-
-
-def opened(store: str | None, *, indexed: bool = False) -> "Workspace":
-    from feedgate.actions.workspace import open_workspace
-    from feedgate.settings import load_settings
-
-    workspace = open_workspace(load_settings(store))
-    if indexed:
-        workspace.index.refresh()
-    return workspace
 
 
 def ingest(
@@ -81,8 +72,9 @@ def files(
     """List the files in incoming/, processed/ and failed/, oldest first."""
     from feedgate.actions.files import FileFilter, list_files, public_record
 
-    workspace = opened(store, indexed=True)
+    workspace = opened(store)
     wanted = FileFilter(place=state.value if state else None, feeds=[feed] if feed else ())
+    fill_index(workspace, wanted.place)
     rows = list_files(workspace, local_user(), wanted)[::-1]
     if as_json:
         for row in rows:
@@ -118,19 +110,20 @@ def reprocess(
     as_json: JsonOption = False,
 ) -> None:
     """Judge failed files again. Given the id of a passed file, read it again under today's contract."""
-    from feedgate.actions.files import FileFilter, find_file, list_files
+    from feedgate.actions.files import FileFilter, list_files
     from feedgate.actions.reprocess import Target
 
     if sum(map(bool, (ids, feed, everything))) != 1:
         raise InvalidRequestError("Say which files: give ids, or --feed, or --all.")
-    workspace, actor = opened(store, indexed=True), local_user()
+    workspace, actor = opened(store), local_user()
     if ids:
-        rows = [find_file(workspace, actor, reference) for reference in ids]
+        rows = files_named(workspace, ids)
     else:
+        fill_index(workspace, "failed")
         statuses = ("failed", "waiting_on_partner", "unrecorded")
         wanted = FileFilter(place="failed", feeds=[feed] if feed else (), statuses=statuses)
         rows = [row for row in list_files(workspace, actor, wanted) if not row.gone]
-        if feed and not rows and feed not in workspace.index.states():
+        if feed and not rows and feed not in workspace.ledger.feeds():
             raise InvalidRequestError(f"There is no feed {feed}.")
     if waiting := [row for row in rows if row.place == "incoming" or row.status == "not_taken"]:
         raise InvalidRequestError(
@@ -160,13 +153,12 @@ def accept(
 ) -> None:
     """Accept a failed file's schema, with the suggested renames, and release the files that it held."""
     from feedgate.actions.accepting import accept_as_suggested
-    from feedgate.actions.files import find_file
     from feedgate.contracts.history import describe_edit
 
     if replace and add:
         raise InvalidRequestError("Give --replace or --add, not both.")
-    workspace, actor = opened(store, indexed=True), local_user()
-    row = find_file(workspace, actor, reference)
+    workspace, actor = opened(store), local_user()
+    [row] = files_named(workspace, [reference])
     before = workspace.ledger.state(row.feed).contract if row.attempts else None
     if before is None:
         raise InvalidRequestError(f"{row.key} has not been judged yet. Ingest or reprocess it first.")
@@ -191,10 +183,10 @@ def withdraw(
 ) -> None:
     """Take a passed delivery's rows out of clean/. Its bytes and history stay."""
     from feedgate.actions import decisions
-    from feedgate.actions.files import find_file, public_record
+    from feedgate.actions.files import public_record
 
-    workspace, actor = opened(store, indexed=True), local_user()
-    row = find_file(workspace, actor, reference)
+    workspace, actor = opened(store), local_user()
+    [row] = files_named(workspace, [reference])
     if not row.attempts:
         raise InvalidRequestError(f"{row.key} has not been judged, so it has no rows in clean/.")
     if not undo:
@@ -204,7 +196,7 @@ def withdraw(
         run_reprocessing(workspace, to_read_again, as_json)
         return
     if as_json:
-        print_json(public_record(workspace, find_file(workspace, actor, row.id)))
+        print_json(public_record(workspace, *files_named(workspace, [row.id])))
     else:
         rows = counted(row.passed_rows, "row")
         print(printable(f"{row.key}: {rows} {'put back in' if undo else 'taken out of'} clean/."))

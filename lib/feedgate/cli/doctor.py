@@ -44,7 +44,7 @@ def doctor(
 
 def _verify(store: str | None, as_json: bool) -> bool:
     from feedgate.actions.verifying import verify
-    from feedgate.cli.deliveries import opened
+    from feedgate.cli.opening import opened
     from feedgate.cli.results import ResultPrinter
     from feedgate.core.actor import local_user
 

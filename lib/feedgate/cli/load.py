@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from feedgate.cli.deliveries import opened
+from feedgate.cli.opening import opened
 from feedgate.cli.output import BAD_DATA, COULD_NOT_RUN, JsonOption, StoreOption, print_json, printable
 from feedgate.core.actor import local_user
 from feedgate.core.errors import InvalidRequestError

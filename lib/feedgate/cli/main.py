@@ -1,5 +1,6 @@
 """Registers the commands. Each imports its work when called, so that none pays for another's libraries."""
 
+import gc
 import os
 import sys
 
@@ -45,6 +46,7 @@ def _commands() -> None:
 def main() -> None:
     # Nothing here uses NumPy's threads, which spin on every core while it loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # Imports and histories make many objects, and no garbage.
     try:
         app(prog_name="feedgate")
     except FeedgateError as error:

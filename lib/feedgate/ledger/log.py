@@ -1,6 +1,8 @@
 """The feeds' logs. Creating a log's next entry is the only commit."""
 
 import gzip
+import json
+import re
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +13,7 @@ from threading import Lock
 from pydantic import ValidationError
 
 from feedgate.core.errors import NotFoundError
+from feedgate.core.threads import side_by_side
 from feedgate.ledger.events import Entry, Event, Judged, Owed
 from feedgate.ledger.format import LedgerError, read_label, write_label
 from feedgate.ledger.records import Attempt, Author, Delivery, Message
@@ -20,6 +23,8 @@ from feedgate.store import layout
 from feedgate.store.protocol import Store
 
 _CACHED_ENTRIES = 512
+_MOST_SEARCHES = 50  # More take longer than parsing.
+_CHECKPOINT_NUMBER = re.compile(rb'"number":(\d+)')  # The first is the state's own.
 
 # The messages that an entry calls for, given the feed before it and after it. It makes no request.
 Owing = Callable[[FeedState, Entry, FeedState], Iterable[Message]]
@@ -41,6 +46,21 @@ class Ledger:
     def state(self, feed: str) -> FeedState:
         """The feed as it stands in the store now."""
         return self._remember(self._read_on(self._states.get(feed) or self._read_checkpoint(feed)))
+
+    def states_naming(self, starts: Iterable[str]) -> list[FeedState]:
+        """The feeds that may have an id or a key with one of those starts. Most of the others are never parsed."""
+        quoted = [json.dumps(start, ensure_ascii=False)[:-1].encode(errors="replace") for start in starts]
+
+        def state_if_named(feed: str) -> FeedState | None:
+            text = self._checkpoint_text(feed)
+            number = _CHECKPOINT_NUMBER.search(text)
+            is_behind = not number or self.store.stat(layout.entry_key(feed, int(number[1]) + 1))
+            may_name = is_behind or len(quoted) > _MOST_SEARCHES or any(start in text for start in quoted)
+            with suppress(LedgerError):  # One damaged log should not hide the other feeds.
+                return self.state(feed) if may_name else None
+            return None
+
+        return [state for state in side_by_side(state_if_named, self.feeds()) if state]
 
     def replay(self, feed: str) -> FeedState:
         """From the first entry, trusting no checkpoint."""
@@ -126,10 +146,16 @@ class Ledger:
             ) from None
 
     def _read_checkpoint(self, feed: str) -> FeedState:
-        if blob := self.store.read(layout.HEADS + feed):
-            with suppress(ValidationError, OSError, EOFError, zlib.error):  # The log can rebuild it.
-                return FeedState.model_validate_json(gzip.decompress(blob.data))
+        with suppress(ValidationError):  # The log can rebuild it.
+            return FeedState.model_validate_json(self._checkpoint_text(feed))
         return FeedState(feed=feed)
+
+    def _checkpoint_text(self, feed: str) -> bytes:
+        """Empty if it is missing or damaged."""
+        if blob := self.store.read(layout.HEADS + feed):
+            with suppress(OSError, EOFError, zlib.error):
+                return gzip.decompress(blob.data)
+        return b""
 
     def _remember(self, state: FeedState) -> FeedState:
         with self._remembering:
