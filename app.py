@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from feedgate.ui.brand import show_brand
+from feedgate.ui.brand import show_navigation
 
-show_brand()
-st.navigation(
+show_navigation(
     {
         "": [
             st.Page("pages/overview.py", title="Overview", icon=":material/inbox:", default=True),
@@ -22,6 +21,5 @@ st.navigation(
         "Records": [
             st.Page("pages/audit.py", title="Audit", icon=":material/fact_check:"),
         ],
-    },
-    expanded=True,
-).run()
+    }
+)

@@ -54,6 +54,8 @@ TOUR: list[Step] = [
     ("Feeds", go("Feeds"), "Take on a partner"),
     ("Feeds: a feed", open_first_row, "Double-click a cell"),
     ("Metrics", go("Metrics"), "Failures by cause"),
+    ("Metrics: timing", click("Timing"), "Time in failed"),
+    ("Metrics: pipeline", click("Pipeline"), "Run duration"),
     ("Audit", go("Audit"), "Double-click a cell to read"),
     ("Overview", go("Overview"), "The last 30 days"),
 ]

@@ -37,6 +37,7 @@ VIEWS = {
         "compare": "1",
         "zone": "Europe/Berlin",
     },
+    "15 months' timing, compared": {"tab": "Timing", "range": "15mo", "compare": "1"},
     "15 months by day, one feed": {"range": "15mo", "period": "1d", "feed": "partner0.table0"},
     "the scorecard of a whole month": {"tab": "Scorecard"},
     "15 months by day": {"range": "15mo", "period": "1d"},

@@ -7,7 +7,7 @@ from feedgate.ui.frame import page
 from feedgate.ui.metrics import alerts, behind, board, scorecard
 
 with page("Metrics") as desk:
-    tabs = url.tabs(["Charts", "Scorecard", "CloudWatch", "Alerts"], "Charts")
+    tabs = url.tabs([*board.TOPICS, "Scorecard", "CloudWatch", "Alerts"], "Files", resets=["behind"])
     name = next(name for name, tab in tabs.items() if tab.open)
     with tabs[name], feedback.explained():
         if name == "Scorecard":
@@ -21,4 +21,4 @@ with page("Metrics") as desk:
         elif "behind" in st.query_params:
             behind.show_behind(desk)
         else:
-            board.show_board(desk)
+            board.show_board(desk, name)

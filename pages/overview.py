@@ -1,15 +1,13 @@
 """What needs me now?"""
 
-import streamlit as st
-
-from feedgate.ui import attention, figures, services
+from feedgate.ui import attention, health_grid, parts, services, today
 from feedgate.ui.frame import page
 
 with page("Overview", live=True) as desk:
-    decisions, side = st.columns([5, 2], gap="medium")
+    decisions, side = parts.main_and_side(240)
     with decisions:
         attention.show_decisions(desk)
     with side:
-        figures.show_today(desk)
+        today.show_today(desk)
         services.show_services(desk)
-    figures.show_health_grid(desk)
+    health_grid.show_health_grid(desk)

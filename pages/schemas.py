@@ -20,12 +20,12 @@ with page("Schemas") as desk:
         st.info("No feed has a schema yet. Upload a file on the Files page, or compare two files here.")
         comparison.show_comparison(desk, None)
         st.stop()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, gap="xsmall"):
         feed = st.selectbox(
             "Feed",
             names,
             format_func=lambda name: f"{name} (needs a decision)" if name in waiting else name,
-            width=380,
+            width=340,
             label_visibility="collapsed",
             **url.bound(
                 "feed", names, (waiting or names)[0], resets=("file", "view", "before", "after", "run")
@@ -38,6 +38,7 @@ with page("Schemas") as desk:
             views,
             format_func=VIEWS.__getitem__,
             required=True,
+            size="large",
             label_visibility="collapsed",
             **url.bound("view", views, "decide" if groups else "versions"),
         )

@@ -1,5 +1,6 @@
 """The dashboard, under AppTest and in Chromium."""
 
+from html import unescape
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -46,6 +47,7 @@ def words_on(app):
         "error",
     )
     texts = [element.value for kind in kinds for element in getattr(app, kind)]
+    texts += [unescape(block.proto.body) for block in app.get("html")]
     texts += [table.value.to_csv() for table in app.dataframe]
     return "\n".join(texts).replace("\\", "").replace("\u2060", "")
 

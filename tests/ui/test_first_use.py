@@ -5,14 +5,17 @@ and are in test_runs.py and test_dispatches.py.
 """
 
 import re
-from datetime import timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import expect
 
 from tests.support.dashboard import see, visit
 from tests.support.product import running_product
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -57,14 +60,24 @@ class Steward:
         cards = self.page.get_by_test_id("stVerticalBlock").filter(has_text=title)
         return cards.filter(has=self.page.get_by_role("button")).last
 
-    def open_file(self, name):
-        self.go_to("Files")
-        self.type("Search", name)
-        see(self.page, "All 1")
+    def open_square(self, feed, day):
+        """Of the grid on Overview, whose rows are feeds and whose last column is today."""
+        grid = self.page.get_by_role("figure", name="each feed's files")
+        row = grid.locator(".ytick").filter(has_text=feed)
+        days_back = (datetime.now(UTC).date() - day).days
+
+        def is_pointed_at():  # Plotly takes a click only on what it has shown its label for.
+            with suppress(PlaywrightError, TypeError):  # It is still being drawn.
+                row.scroll_into_view_if_needed()
+                area, label = grid.locator(".nsewdrag").bounding_box(), row.bounding_box()
+                x = area["x"] + area["width"] * (29.5 - days_back) / 30
+                self.page.mouse.move(x, label["y"] + label["height"] / 2)
+            return grid.locator(".hovertext").filter(has_text=f"{feed}, {day:%a} {day.day} ").count()
+
         self.settle()
-        box = self.page.get_by_test_id("stDataFrame").first.bounding_box()
-        self.page.mouse.move(box["x"] + 65, box["y"] + 50)
-        self.page.mouse.click(box["x"] + 70, box["y"] + 50, delay=100)
+        wait_for(is_pointed_at, "the square's label", interval=0.3)
+        self.page.mouse.down()
+        self.page.mouse.up()
         self.clicks += 1
         see(self.page, "All files")
 
@@ -87,7 +100,7 @@ def test_what_needs_attention_this_morning_takes_no_click(steward):
         "Column renamed: amount",
         "Cut-off file",
         "replace or add?",
-        "ads.campaigns",
+        "Rule failed",
         "Sample data",
     ):
         expect(steward.page.get_by_text(words).first).to_be_in_viewport()
@@ -124,10 +137,10 @@ def test_take_on_a_partner_with_a_deadline_and_two_rules(steward, sample):
     steward.settle()
     page.locator("input[type=file]").set_input_files(file)
     steward.click(page.get_by_text("Snapshots: each file has the whole table"))
+    steward.click(page.get_by_text("Expect files by a deadline"))
+    see(page, "Grace, in minutes")
     steward.press("Create acme.prices")
     see(page, "incoming/acme/prices/YYYY-MM-DD.csv")
-    steward.tab("Deadline")
-    steward.click(page.get_by_text("Expect files by a deadline"))
     steward.tab("Rules")
     for column in ("sku", "price"):
         steward.press("Add a rule")
@@ -139,41 +152,46 @@ def test_take_on_a_partner_with_a_deadline_and_two_rules(steward, sample):
     steward.press("Save as version 2")
     see(page, "acme.prices is at version 2")
     contract = sample.workspace.ledger.state("acme.prices").contract
-    assert (contract.deadline is not None, len(contract.rules), steward.clicks) == (True, 2, 16)
+    assert (contract.deadline is not None, len(contract.rules), steward.clicks) == (True, 2, 15)
 
 
 def test_find_last_tuesdays_file_who_approved_its_schema_and_where_its_rows_went(steward, sample):
     today = days_ago(sample, 0)
-    steward.open_file(f"customers {today - timedelta(days=(today.weekday() - 2) % 7 + 1)}")
+    steward.open_square("crm.customers", today - timedelta(days=(today.weekday() - 2) % 7 + 1))
     steward.tab("History")
     for words in ("Checked with the partner", "by sample steward", "the table", "clean/crm.customers/"):
         see(steward.page, words)
-    assert steward.clicks == 4
+    assert steward.clicks == 2
 
 
 def test_pull_back_yesterdays_wrong_file_and_take_its_correction(steward, sample):
     name = f"till_sales_{days_ago(sample, 1):%Y%m%d}.csv"
-    steward.open_file(name)
+    steward.open_square("till.sales", days_ago(sample, 1))
     steward.press("Withdraw")
     steward.type("Why?", "Wrong prices")
     steward.press("Withdraw", steward.dialog)
     see(steward.page, "Withdrawn")
     corrected = Path(sample.store, "processed", name).read_bytes().replace(b",S01,", b",S13,")
-    Path(sample.store, "incoming", name).write_bytes(corrected)
-    steward.press("All files")
-    see(steward.page, "Processed 2")
+    steward.press("Upload a correction")
+    see(steward.dialog, "CSV files")
+    steward.settle()
+    file = {"name": name, "mimeType": "text/csv", "buffer": corrected}
+    steward.dialog.locator("input[type=file]").set_input_files(file)
+    steward.click(steward.dialog.get_by_test_id("stBaseButton-primary"))
+    expect(steward.page.get_by_role("button", name="Read again")).to_be_visible()
     state = sample.workspace.ledger.state("till.sales")
     assert [d.status for d in state.deliveries.values() if d.arrival.origin.endswith(name)] == [
         "withdrawn",
         "passed",
     ]
-    assert steward.clicks == 7
+    assert steward.clicks == 6
 
 
 def test_report_last_months_on_time_rate(steward):
     steward.go_to("Metrics")
     steward.tab("Scorecard")
     see(steward.page, "Of the files due in the month")
+    expect(steward.page.get_by_test_id("stMetric").first).to_contain_text(re.compile(r"On time\s*\d+\.\d%"))
     with steward.page.expect_download() as download:
         steward.press("Download")
     assert "On time" in Path(download.value.path()).read_text()

@@ -3,9 +3,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from feedgate.core.masking import spreadsheet
 from feedgate.services.cloudwatch import CloudWatch, Datum, Series
 from feedgate.settings import CloudWatchSettings
-from feedgate.ui.metrics.download import as_csv
 from tests.support.dashboard import click, labelled, words_on
 from tests.support.desk import FEED
 from tests.support.history import BROKEN, Timeline, rows
@@ -33,7 +33,8 @@ def traces(app):
 @pytest.mark.parametrize(
     ("tab", "advice"),
     [
-        ("Charts", "first file"),
+        ("Files", "first file"),
+        ("Pipeline", "first file"),
         ("Scorecard", "first file"),
         ("CloudWatch", "cloudwatch.enabled"),
         ("Alerts", "SLACK_URL"),
@@ -55,6 +56,8 @@ def test_the_url_chooses_what_is_charted(line, draw):
     assert (found["Processed"], found["Failed"], found["Period before"]) == ([1, 0, 0], [0, 1, 0], [1, 1, 1])
     assert found["Rows (Maximum)"] == [2, None, None]
     assert (app.metric[0].value, app.metric[0].delta) == ("1", "-2")
+    timing = traces(draw("metrics", tab="Timing", range="custom", period="1d", **dates))
+    assert [value is not None for value in timing["Time to pass (p95)"]] == [True, False, False]
     labelled(app.selectbox, "Time zone").set_value("Asia/Tokyo").run()
     assert app.query_params["zone"] in ("Asia/Tokyo", ["Asia/Tokyo"])
     assert "Asia/Tokyo" in words_on(app)
@@ -68,8 +71,17 @@ def test_a_wrong_url_falls_back_or_is_explained(line, draw):
     assert "names no bar" in words_on(draw("metrics", behind="failed", at="soon", seconds="60"))
 
 
+def test_a_bar_of_dispatches_lists_those_in_its_state(line, draw):
+    bar = {"tab": "Pipeline", "at": str(int(FIRST.timestamp())), "seconds": "86400"}
+    app = draw("metrics", behind="dispatches_under_way", **bar)
+    assert "Under way: 1 dispatch in 1 day" in words_on(app)
+    assert list(app.dataframe[0].value["Feed"]) == [FEED]
+    assert "Succeeded: 0 dispatches" in words_on(draw("metrics", behind="dispatches_succeeded", **bar))
+
+
 def test_a_download_has_gaps_as_empty_cells_and_no_formula():
-    assert as_csv({"=Name": ["=1+1", "b"], "Rows": [None, 0]}) == "\u2060=Name,Rows\r\n\u2060=1+1,\r\nb,0\r\n"
+    saved = spreadsheet(["=Name", "Rows"], [("=1+1", None), ("é", 0)])
+    assert saved.decode() == "\ufeff\u2060=Name,Rows\r\n\u2060=1+1,\r\né,0\r\n"
 
 
 def test_cloudwatch_is_charted_from_before_the_ledger(draw, moto_s3, monkeypatch):

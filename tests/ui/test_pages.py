@@ -191,9 +191,11 @@ def test_a_version_can_be_compared_with_a_local_file(desk, draw):
 
 def test_the_second_of_two_editors_is_told_and_loses_nothing(desk, draw):
     desk.daily(1, GOOD)
-    app = draw("feeds", feed=FEED)
+    app = draw("feeds", feed=FEED, tab="Partner")
     assert "Not saved yet" not in words_on(app)
     labelled(app.text_input, "Owner").set_value("Finance").run()
+    app.query_params["tab"] = "Policy"
+    assert "Owner: Finance" in words_on(app.run())
     desk.policy(on_empty_file="accept")
     assert "While you were editing, steward saved version 2" in words_on(click(app, "Save as version 2"))
     click(app, "Save mine on top of theirs")

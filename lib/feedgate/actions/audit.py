@@ -1,13 +1,11 @@
 """Who did what, when and why: the feeds' logs and the journal, as one trail."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from feedgate.contracts.history import describe_edit
 from feedgate.core.actor import SYSTEM, Actor, Role
-from feedgate.core.masking import inert
+from feedgate.core.masking import spreadsheet
 from feedgate.core.words import listed
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.journal import Deed, read_deeds
@@ -63,13 +61,7 @@ def cells_of(deed: Deed) -> tuple[str, ...]:
 
 
 def as_csv(deeds: Sequence[Deed]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(HEADINGS)
-    writer.writerows(
-        (deed.by.at.isoformat(timespec="seconds"), *map(inert, cells_of(deed))) for deed in deeds
-    )
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel misreads accents.
+    return spreadsheet(HEADINGS, ((d.by.at.isoformat(timespec="seconds"), *cells_of(d)) for d in deeds))
 
 
 def _deeds_of(state: FeedState) -> list[Deed]:

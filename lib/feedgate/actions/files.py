@@ -16,6 +16,7 @@ from feedgate.ledger.state import FeedState
 from feedgate.store.layout import PLACES, Place
 
 _SHORTEST_ID = 6
+_JUST_LANDED = 600  # Seconds.
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,12 @@ def count_files(workspace: Workspace, actor: Actor, wanted: FileFilter) -> dict[
         )
     )
     return {place: counts.get(place, 0) for place in PLACES}
+
+
+def has_news_coming(workspace: Workspace, actor: Actor) -> bool:
+    """Whether a file has landed in the last minutes, and waits for its verdict."""
+    sql = "SELECT 1 FROM files WHERE status = 'waiting' AND arrived_at > ? LIMIT 1"
+    return bool(workspace.seen_by(actor).query(sql, [workspace.now().timestamp() - _JUST_LANDED]))
 
 
 def folders_in(workspace: Workspace, actor: Actor, place: Place | None, most: int = 500) -> list[str]:

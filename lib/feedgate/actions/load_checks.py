@@ -6,7 +6,7 @@ from pathlib import Path
 from feedgate.actions.doctor import Finding
 from feedgate.core.errors import FeedgateError
 from feedgate.core.load_settings import Database, SourceSettings
-from feedgate.core.words import counted, listed
+from feedgate.core.words import listed
 from feedgate.intake.workspace import Workspace
 from feedgate.loading import catalog
 from feedgate.loading.errors import LoadError
@@ -28,7 +28,8 @@ def check_databases(workspace: Workspace) -> Finding:
             faults.append(str(error))
     if faults:
         return Finding("failed", " ".join(faults))
-    message = f"{counted(len(loads.sources), 'source')} and {counted(len(loads.targets), 'target')}."
+    sources = f"Loads read from {listed(list(loads.sources))}. " if loads.sources else ""
+    message = f"{sources}Tables go to {listed(list(loads.targets))}."
     if unseen := [name for name, database in databases if database.connection]:
         message += f" Not tried, because only Airflow can read their connections: {listed(unseen)}."
     return Finding("ok", message)

@@ -1,6 +1,9 @@
 """What may be said about a cell without giving it away, and how it is kept harmless."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
 
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,\s()-]*(e[+-]?\d+)?$)")
 MASK = "•••"
@@ -26,3 +29,11 @@ def _shape_of(character: str) -> str:
 def inert(text: str) -> str:
     """For a table that can be downloaded: a spreadsheet would run text that starts like a formula."""
     return f"\u2060{text}" if _FORMULA.match(text) else text
+
+
+def spreadsheet(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """CSV for people: no cell is a formula, None is an empty cell, and a mark keeps Excel from misreading accents."""
+    writer = csv.writer(text := io.StringIO())
+    for row in (headings, *rows):
+        writer.writerow(inert(cell) if isinstance(cell, str) else cell for cell in row)
+    return text.getvalue().encode("utf-8-sig")

@@ -11,7 +11,7 @@ from feedgate.actions.overview import Group, Stuck
 from feedgate.actions.reprocess import Target
 from feedgate.core.words import counted, listed
 from feedgate.store.layout import path_of
-from feedgate.ui import decision_dialogs, expecting, feedback, remedies, states, url
+from feedgate.ui import decision_dialogs, expecting, feedback, parts, remedies, states, url
 from feedgate.ui.card import card
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.cards import dispatch_cards
@@ -21,7 +21,7 @@ from feedgate.ui.loads.mentions import load_cards
 from feedgate.ui.rules.breakers import breaker_cards
 from feedgate.ui.schemas import approvals
 
-_CARDS_A_PAGE = 8
+_CARDS_A_PAGE = 10
 
 _retry = feedback.callback(lambda desk, stuck: decisions.retry_now(*desk, stuck.feed, stuck.ids))
 _acknowledge = feedback.callback(lambda desk, dag_id: failures.acknowledge_run_failure(*desk, dag_id))
@@ -70,11 +70,8 @@ def show_decisions(desk: Desk) -> None:
 
 
 def _show_paged(cards: list[partial[None]], key: str) -> None:
-    pages = -(-len(cards) // _CARDS_A_PAGE)
-    space = st.container(gap="xsmall")
-    first = (st.pagination(pages, key=f"{key} page") - 1) * _CARDS_A_PAGE if pages > 1 else 0
-    with space:
-        for draw in cards[first : first + _CARDS_A_PAGE]:
+    with parts.paged(cards, _CARDS_A_PAGE, key) as shown:
+        for draw in shown:
             draw()
 
 

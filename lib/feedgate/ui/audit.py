@@ -8,7 +8,7 @@ import streamlit as st
 from feedgate.actions import audit
 from feedgate.core.words import counted
 from feedgate.ledger.journal import Deed
-from feedgate.ui import url
+from feedgate.ui import parts, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.tables import show_table, time_column
 
@@ -20,10 +20,11 @@ _RANGES = {
     "36600": "All time",
 }
 _MOST_ROWS = 2000
+_WIDTHS = {"Who": 110, "What": 170, "Feed": 120, "About": 150, "Why": 170, "Change": 220}
 
 
 def show_trail(desk: Desk) -> None:
-    bar, now = st.container(horizontal=True, vertical_alignment="center"), desk.workspace.now()
+    bar, now = st.container(horizontal=True, vertical_alignment="center", gap="xsmall"), desk.workspace.now()
     with bar:
         days = st.selectbox(
             "When",
@@ -51,12 +52,19 @@ def show_trail(desk: Desk) -> None:
         st.info("Nothing matches. Clear a filter, or look further back." if every else nothing)
         return
     shown = deeds[:_MOST_ROWS]
-    cells = zip(*map(audit.cells_of, shown), strict=True)
-    columns = {
+    columns: dict[str, list[object]] = {
         "When": [desk.local(deed.by.at) for deed in shown],
-        **dict(zip(audit.HEADINGS[1:], cells, strict=True)),
+        "Who": [deed.by.actor for deed in shown],
+        "What": [deed.action for deed in shown],
+        "Feed": [deed.feed for deed in shown],
+        "About": [deed.subject if deed.subject != deed.feed else "" for deed in shown],
+        "Why": [deed.reason for deed in shown],
+        "Change": [" → ".join(filter(None, (deed.before, deed.after))) for deed in shown],
     }
-    config = {"When": time_column("When", desk.workspace.settings.timezone)}
+    config = {
+        "When": time_column("When", desk.workspace.settings.timezone),
+        **{name: st.column_config.TextColumn(width=width) for name, width in _WIDTHS.items()},
+    }
     show_table(columns, "What people did, newest first", config, most_rows=19)
     more = f" The table has the newest {_MOST_ROWS:,}; the export has them all." * (len(deeds) > _MOST_ROWS)
     st.caption(f"{counted(len(deeds), 'entry', 'entries')}.{more} Double-click a cell to read all of it.")
@@ -64,34 +72,14 @@ def show_trail(desk: Desk) -> None:
 
 def _filtered(deeds: list[Deed]) -> list[Deed]:
     rows = [(deed, audit.cells_of(deed)) for deed in deeds]
-    chosen = []
-    for position, (name, anything) in enumerate(
-        (("who", "Anyone"), ("what", "Any action"), ("feed", "Any feed"))
-    ):
-        options = sorted({cells[position] for _, cells in rows} - {""})
-        binding = url.bound(name, options, None)
-        chosen.append(
-            st.selectbox(
-                name.capitalize(),
-                options,
-                None,
-                placeholder=anything,
-                label_visibility="collapsed",
-                **binding,
-            )
-        )
-    binding = url.bound("search", None, "")
-    search = st.text_input(
-        "Search",
-        placeholder="Search",
-        icon=":material/search:",
-        label_visibility="collapsed",
-        live=True,
-        **binding,
-    )
+    chosen = [
+        parts.filter_box(label, name, sorted({cells[position] for _, cells in rows} - {""}))
+        for position, (label, name) in enumerate((("Person", "who"), ("Action", "what"), ("Feed", "feed")))
+    ]
+    search = parts.search_box("Search")
     return [
         deed
         for deed, cells in rows
         if all(choice in (None, cell) for choice, cell in zip(chosen, cells, strict=False))
-        and (search or "").casefold() in " ".join(cells).casefold()
+        and search.casefold() in " ".join(cells).casefold()
     ]

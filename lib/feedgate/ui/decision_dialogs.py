@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import streamlit as st
@@ -13,6 +14,7 @@ from feedgate.store.layout import path_of
 from feedgate.ui.desk import Desk
 from feedgate.ui.feedback import close_dialog, dialog, explained
 from feedgate.ui.following import release
+from feedgate.ui.session import remembered
 from feedgate.ui.tables import show_table
 from feedgate.ui.text import plain
 
@@ -123,12 +125,9 @@ def _show_difference(desk: Desk, feed: str, earlier: Delivery, later: Delivery) 
 
     columns = {" ": ["File", "Arrived", "Rows", "Size"], "Passed": facts(earlier), "Sent again": facts(later)}
     show_table(columns, "The file that passed, beside the one sent again")
-    key = f"difference {earlier.id} {later.id}"
+    compare = partial(comparing.row_difference, *desk, feed, earlier, later)
     with explained():
-        if key not in st.session_state:
-            with st.spinner("Comparing the rows"):
-                st.session_state[key] = comparing.row_difference(*desk, feed, earlier, later)
-        if difference := st.session_state[key]:
+        if difference := remembered("difference", (earlier.id, later.id), compare, "Comparing the rows"):
             with st.container(horizontal=True):
                 st.metric("Rows in both", f"{difference.same:,}")
                 st.metric("Only in the passed file", f"{difference.only_earlier:,}")

@@ -19,6 +19,12 @@ from feedgate.ui.card import card
 from feedgate.ui.desk import Desk
 from feedgate.ui.text import plain
 
+_ALARM_TABS: dict[alarms.Name, str] = {
+    "failure_rate": "Files",
+    "backlog_age": "Timing",
+    "run_duration": "Pipeline",
+}
+
 _acknowledge = feedback.callback(lambda desk, feed, ids: expecting.acknowledge(*desk, feed, ids))
 
 
@@ -82,7 +88,7 @@ def _alarm_card(desk: Desk, name: alarms.Name, alarm: alarms.Alarm) -> None:
     limit = alarms.in_words(name, alarms.thresholds(desk.workspace.settings.alarms)[name])
     facts = f"{alarms.in_words(name, alarm.value or 0)}, above the threshold of {limit}"
     with card("alarm", f"Alarm: {alarms.TITLES[name].lower()}", facts):
-        url.link("metrics", "See the charts", range="3h")
+        url.link("metrics", "See the charts", range="3h", tab=_ALARM_TABS[name])
 
 
 @feedback.dialog("Excuse a day", "small")

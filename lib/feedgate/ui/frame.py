@@ -6,10 +6,11 @@ from contextlib import contextmanager
 
 import streamlit as st
 
+from feedgate.actions import files
 from feedgate.core.errors import FeedgateError
 from feedgate.core.installation import app_folder
 from feedgate.ledger.format import read_label
-from feedgate.ui import feedback, url
+from feedgate.ui import feedback, sign_in, url
 from feedgate.ui.brand import NAVIGATED
 from feedgate.ui.desk import Desk, current_desk, deployment
 from feedgate.ui.following import show_followed_run
@@ -17,7 +18,8 @@ from feedgate.ui.identity import SignInNeededError
 from feedgate.ui.text import plain
 
 _PATIENCE = 3.0
-_LOOK_EVERY = 2.0
+# Seconds between looks. Each costs the browser and the server a small draw, for every open tab.
+_WHILE_FILES_WAIT, _WHILE_LIVE, _OTHERWISE = 1.5, 5.0, 20.0
 
 
 @contextmanager
@@ -36,21 +38,24 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
     try:
         desk = current_desk()
     except SignInNeededError as error:
-        st.info(str(error), icon=":material/lock:")
-        st.button("Sign in", type="primary", on_click=st.login)
+        sign_in.ask_to_sign_in(str(error))
         st.stop()
     except Exception as error:
         feedback.show_error(error)
         st.button("Try again", icon=":material/refresh:")
-        _show_sign_out()
+        sign_in.show_sign_out()
         st.stop()
+    sign_in.follow_kept_link(title == "Overview")
     refresher = deployment()[1]
     is_loaded = refresher.look(_PATIENCE)
     if is_loaded and is_new_visit:
         refresher.catch_up(st.query_params.get("feed"))
     with st.sidebar:
         _show_footing(desk)
-        _redraw_on_change(_what_is_known(desk) if live or not is_loaded else None)
+        every = _OTHERWISE
+        if is_live := live or not is_loaded:
+            every = _WHILE_FILES_WAIT if not is_loaded or files.has_news_coming(*desk) else _WHILE_LIVE
+        st.fragment(_redraw_on_change, run_every=every)(_what_is_known(desk) if is_live else None)
     with heading, feedback.explained():
         if refresher.error:
             feedback.show_error(refresher.error)
@@ -82,19 +87,13 @@ def _show_footing(desk: Desk) -> None:
         st.badge("Sample data", icon=":material/science:", color="violet", help="These files were generated.")
     if desk.workspace.settings.access.sign_in:
         st.caption(f"{plain(desk.actor.name)}  \n{desk.actor.role.name.capitalize()}")
-        _show_sign_out()
-
-
-def _show_sign_out() -> None:
-    if st.user.get("is_logged_in"):
-        st.button("Sign out", type="tertiary", icon=":material/logout:", on_click=st.logout)
+        sign_in.show_sign_out()
 
 
 def _what_is_known(desk: Desk) -> tuple[int, str]:
     return desk.workspace.index.revision, str(deployment()[1].error)
 
 
-@st.fragment(run_every=_LOOK_EVERY)
 def _redraw_on_change(drawn: tuple[int, str] | None) -> None:
     """Also keeps the index fresh for as long as the tab is open."""
     try:

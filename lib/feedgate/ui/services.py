@@ -10,19 +10,19 @@ from feedgate.ui import background, states
 from feedgate.ui.desk import Desk, current_desk, deployment
 from feedgate.ui.text import plain
 
-_DRAW_EVERY = 3
+_WHILE_STARTING, _OTHERWISE = 2, 10  # Seconds between draws.
 _FIRST_PATIENCE = 0.1
-_LOOKS = {"ok": "healthy", "off": "no_files", "starting": "waiting", "warning": "warning", "failed": "failed"}
+_LOOKS = {"ok": "healthy", "starting": "waiting", "warning": "warning", "failed": "failed"}
 
 
 def show_services(desk: Desk) -> None:
     st.header("Services", anchor=False)
-    _show_findings()
+    is_starting = any(finding.state == "starting" for finding in _findings(desk).values())
+    st.fragment(_show_findings, run_every=_WHILE_STARTING if is_starting else _OTHERWISE)()
 
 
-@st.fragment(run_every=_DRAW_EVERY)
-def _show_findings() -> None:
-    workspace = current_desk().workspace
+def _findings(desk: Desk) -> dict[str, Finding]:
+    workspace = desk.workspace
     answers = {
         check.name: background.latest((workspace, check), partial(run_check, workspace, check), check.every)
         for check in CHECKS
@@ -33,13 +33,22 @@ def _show_findings() -> None:
     findings = {n: a.result() if a.done() else Finding("starting", "Checking…") for n, a in answers.items()}
     if error := deployment()[1].error:
         findings["Store"] = Finding("failed", str(error))
+    return {name: finding for name, finding in findings.items() if finding}
+
+
+def _show_findings() -> None:
+    findings = _findings(current_desk())
+    off = {name: finding for name, finding in findings.items() if finding.state == "off"}
     with st.container(border=True, gap="xsmall"):
         for name, finding in findings.items():
-            if finding and finding.state == "off":  # How to set it up is for whoever asks.
-                st.markdown(f"{_title(name, finding)} :gray[Not set up]", help=plain(finding.message))
-            elif finding:
-                st.markdown(f"{_title(name, finding)}  \n:gray[{plain(finding.message)}]")
-
-
-def _title(name: str, finding: Finding) -> str:
-    return f"{states.icon(_LOOKS[finding.state])} **{plain(name)}**"
+            if name not in off:
+                title = f"{states.icon(_LOOKS[finding.state])} **{plain(name)}**"
+                st.markdown(f"{title}  \n:small[:gray[{plain(finding.message)}]]")
+        if off:
+            st.markdown(f"{states.icon('off')} **Not set up**  \n:small[:gray[{plain(', '.join(off))}]]")
+            st.popover("How to set them up", type="tertiary", size="small").markdown(
+                "\n\n".join(
+                    f"**{plain(name)}.** {plain(f.message.removeprefix('Not set up. '))}"
+                    for name, f in off.items()
+                )
+            )

@@ -9,7 +9,7 @@ import streamlit as st
 from feedgate.core.masking import inert
 from feedgate.ledger.identity import digest
 
-_ROW_HEIGHT = 33
+_ROW_HEIGHT = 32
 
 
 def show_table(
@@ -68,7 +68,7 @@ def show_records(
 
 
 def time_column(heading: str, zone: object) -> Any:
-    return st.column_config.DatetimeColumn(f"{heading} ({zone})", format="D MMM YYYY, HH:mm", width=145)
+    return st.column_config.DatetimeColumn(f"{heading} ({zone})", format="D MMM YYYY, HH:mm", width=135)
 
 
 def _as_text(values: Sequence[Any]) -> list[Any]:

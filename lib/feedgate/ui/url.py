@@ -56,6 +56,6 @@ def link(page: str, label: str, icon: str | None = None, **parameters: str) -> N
     st.page_link(f"pages/{page}.py", label=label, icon=icon, query_params=parameters)
 
 
-def tabs(names: Sequence[str], default: str) -> dict[str, Any]:
+def tabs(names: Sequence[str], default: str, resets: Collection[str] = ()) -> dict[str, Any]:
     """Tabs whose choice is the parameter `tab`. Each tells whether it is `open`."""
-    return dict(zip(names, st.tabs(names, **bound("tab", names, default)), strict=True))
+    return dict(zip(names, st.tabs(names, **bound("tab", names, default, resets)), strict=True))

@@ -4,33 +4,25 @@ import streamlit as st
 
 from feedgate.actions.dispatch import by_hand, queries
 from feedgate.core.words import counted
-from feedgate.ui import feedback, states, url
+from feedgate.ui import feedback, parts, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches import words
 from feedgate.ui.dispatches.contents import show_contents
 from feedgate.ui.dispatches.controls import show_controls
-from feedgate.ui.dispatches.listing import redraw_on_change, show_back
+from feedgate.ui.dispatches.listing import redraw_on_change
 from feedgate.ui.dispatches.trail import steps_of
 from feedgate.ui.steps import show_steps
 from feedgate.ui.text import plain
 
 
 def show_dispatch(desk: Desk, dispatch_id: str) -> None:
-    show_back()
+    parts.back_button("All dispatches")
     dispatch = queries.find_dispatch(*desk, dispatch_id)
     envelope = dispatch.envelope
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.title(plain(f"Dispatch for {dispatch.feed}"), anchor=False)
-        with st.container(horizontal=True, width="content", gap="xsmall"):
-            show_controls(desk, [dispatch])
-    facts = (
-        words.reason(dispatch),
-        counted(envelope.tries, "try", "tries") if envelope.tries else "",
-        dispatch.id,
-    )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        badge = states.badge(dispatch.state)
-        st.markdown(f"{badge} &ensp; :gray[{plain(' · '.join(filter(None, facts)))}]", width="content")
+    with parts.title_row(f"Dispatch for {dispatch.feed}"):
+        show_controls(desk, [dispatch])
+    tries = envelope.tries and counted(envelope.tries, "try", "tries")
+    with parts.facts_row([dispatch.state], words.reason(dispatch), tries, dispatch.id):
         url.link("feeds", plain(dispatch.feed), ":material/handshake:", feed=dispatch.feed)
         if dispatch.order.delivery_id:
             url.link(

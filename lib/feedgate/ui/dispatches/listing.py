@@ -13,10 +13,9 @@ from feedgate.actions.dispatch.channel import send_in_background
 from feedgate.actions.dispatch.records import Dispatch, State
 from feedgate.actions.dispatch.sender import current_target
 from feedgate.core.errors import FeedgateError
-from feedgate.ui import feedback, states, url
+from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.desk import Desk, current_desk
-from feedgate.ui.dispatches import words
-from feedgate.ui.tables import show_records, time_column
+from feedgate.ui.dispatches.table import show_dispatch_table
 from feedgate.ui.text import plain
 
 _AT_FIRST = 200
@@ -25,21 +24,14 @@ _SHOWN = "dispatches shown"
 
 
 def show_dispatches(desk: Desk) -> None:
-    _show_setup(desk)
-    feeds = [feed for feed in desk.workspace.index.states() if desk.actor.covers(feed)]
+    if not (target := current_target(desk.workspace)):
+        show_not_set_up()
     filters, most = (
         st.container(horizontal=True, vertical_alignment="center"),
         st.session_state.get(_SHOWN, _AT_FIRST),
     )
-    feed = filters.selectbox(
-        "Feed",
-        feeds,
-        index=None,
-        placeholder="All feeds",
-        label_visibility="collapsed",
-        width=240,
-        **url.bound("feed", feeds, None),
-    )
+    with filters:
+        feed = parts.filter_box("Feed", "feed", list(desk.workspace.seen_by(desk.actor).states()), width=240)
     found = queries.list_dispatches(*desk, feed, most)
     counts = Counter(dispatch.state for dispatch in found)
     labels: dict[str, str] = {
@@ -54,19 +46,26 @@ def show_dispatches(desk: Desk) -> None:
         label_visibility="collapsed",
         **url.bound("state", labels, None),
     )
+    with filters:
+        st.space("stretch")
+        if desk.workspace.settings.github.repo:
+            st.button("Check settings", on_click=_check, disabled=desk.is_read_only)
+        label = "Dispatch by hand" if target else "Preview a dispatch"
+        st.button(
+            label, type="primary", icon=":material/send:", on_click=partial(url.go, view="send", state=None)
+        )
     if found:
-        _show_table(desk, [dispatch for dispatch in found if state in (None, dispatch.state)])
+        shown = [dispatch for dispatch in found if state in (None, dispatch.state)]
+        show_dispatch_table(desk, shown, lambda id_: url.go(dispatch=id_))
     else:
         st.info(
             "No dispatches yet. One is made when a feed's first file passes, and when its schema changes."
         )
+    if target:
+        st.caption(plain(f"Dispatches start {target}."))
     if sum(dispatch.envelope.is_closed for dispatch in found) >= most:
         st.button("Show older ones", on_click=st.session_state.update, args=({_SHOWN: most * 4},))
     redraw_on_change(found, lambda desk: queries.list_dispatches(*desk, feed, most))
-
-
-def show_back() -> None:
-    st.button("All dispatches", icon=":material/arrow_back:", type="tertiary", on_click=st.query_params.clear)
 
 
 def show_not_set_up() -> None:
@@ -93,21 +92,6 @@ def _gist(dispatches: Sequence[Dispatch]) -> list[object]:
     return [(d.id, d.state, d.progress, d.next_try, d.envelope.error) for d in dispatches]
 
 
-def _show_setup(desk: Desk) -> None:
-    target = current_target(desk.workspace)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if target:
-            st.container().markdown(f":gray[Dispatches start {plain(target)}.]")
-        else:
-            show_not_set_up()
-        if desk.workspace.settings.github.repo:
-            st.button("Check settings", on_click=_check, disabled=desk.is_read_only)
-        label = "Dispatch by hand" if target else "Preview a dispatch"
-        st.button(
-            label, type="primary", icon=":material/send:", on_click=partial(url.go, view="send", state=None)
-        )
-
-
 @feedback.dialog("GitHub settings")
 def _check(desk: Desk) -> None:
     from feedgate.actions.dispatch.checking import check_service
@@ -115,29 +99,3 @@ def _check(desk: Desk) -> None:
     with st.spinner("Asking GitHub"):
         finding = check_service(desk.workspace)
     {"ok": st.success, "failed": st.error}.get(finding.state, st.warning)(plain(finding.message))
-
-
-def _show_table(desk: Desk, dispatches: Sequence[Dispatch]) -> None:
-    zone, link = desk.workspace.settings.timezone, st.column_config.LinkColumn
-    columns: dict[str, list[object]] = {
-        "State": [states.state_cell(d.state) for d in dispatches],
-        "Feed": [d.feed for d in dispatches],
-        "Why": [words.reason(d) for d in dispatches],
-        "When": [desk.local(d.at).replace(tzinfo=None) for d in dispatches],
-        "Run": [d.progress.run_url or None for d in dispatches],
-        "Pull request": [d.progress.pull_url or None for d in dispatches],
-        "Next try": [d.next_try and desk.local(d.next_try).replace(tzinfo=None) for d in dispatches],
-        "Note": [words.remark(d) for d in dispatches],
-    }
-    config = {
-        "State": states.state_column("State", 120),
-        "When": time_column("When", zone),
-        "Next try": time_column("Next try", zone),
-        "Run": link(display_text="Run", width=50),
-        "Pull request": link(display_text=r"/(\d+)$", width=95),
-    }
-    filled = {name: values for name, values in columns.items() if any(values)}
-    ids = [dispatch.id for dispatch in dispatches]
-    show_records(
-        "dispatches", ids, filled, "Dispatches", lambda id_: url.go(dispatch=id_), config, most_rows=17
-    )

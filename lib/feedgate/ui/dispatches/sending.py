@@ -9,10 +9,11 @@ from feedgate.actions.dispatch.sender import current_target
 from feedgate.core.actor import Role
 from feedgate.ledger.state import FeedState, oldest_first
 from feedgate.store.layout import path_of
-from feedgate.ui import feedback, url
+from feedgate.ui import feedback, parts, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.contents import show_contents
-from feedgate.ui.dispatches.listing import show_back, show_not_set_up
+from feedgate.ui.dispatches.listing import show_not_set_up
+from feedgate.ui.session import remembered
 from feedgate.ui.text import plain
 
 _PREVIEW = "dispatch preview"
@@ -29,7 +30,7 @@ def _send(desk: Desk, preview: Preview, again: str | None) -> None:
 
 def show_sending(desk: Desk) -> None:
     target = current_target(desk.workspace)
-    show_back()
+    parts.back_button("All dispatches")
     st.title("Dispatch by hand" if target else "Preview a dispatch", anchor=False)
     known = desk.workspace.index.states()
     feeds = [feed for feed, state in known.items() if state.contract.columns and desk.actor.covers(feed)]
@@ -73,7 +74,4 @@ def _choose_file(state: FeedState) -> str | None:
 def _preview(desk: Desk, state: FeedState, delivery_id: str | None) -> Preview:
     """Kept between draws, because each new one has a correlation id of its own."""
     wanted = state.feed, state.contract.version, delivery_id
-    if st.session_state.get(_PREVIEW, (None,))[0] != wanted:
-        st.session_state[_PREVIEW] = wanted, by_hand.preview(*desk, state.feed, delivery_id)
-    preview: Preview = st.session_state[_PREVIEW][1]
-    return preview
+    return remembered(_PREVIEW, wanted, lambda: by_hand.preview(*desk, state.feed, delivery_id))

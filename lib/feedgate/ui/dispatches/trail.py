@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from feedgate.actions.dispatch.records import Dispatch
+from feedgate.core.actor import SYSTEM
 from feedgate.ui import states
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches import words
@@ -13,7 +14,7 @@ def steps_of(desk: Desk, dispatch: Dispatch, *, linked: bool = False) -> Iterato
     """Oldest first. With `linked`, the first leads to the dispatch's own page."""
     progress, sent_at, look = dispatch.progress, dispatch.envelope.sent_at, dispatch.state
     label = states.LOOKS[look].label.lower()
-    facts = [f"by {dispatch.order.by}"]
+    facts = [f"by {dispatch.order.by}"] * (dispatch.order.by != SYSTEM.name)
     if sent_at is None:
         facts += [label, words.next_try(desk, dispatch), words.remark(dispatch) if linked else ""]
     yield Step(

@@ -71,7 +71,7 @@ def edit_alerts(desk: Desk, contract: Contract, key: str) -> Contract:
         told = [str(to) for to in routing.recipients(settings, "error", chosen)]
         if everyone and "slack" in in_use - {*routing.configured(settings)}:
             told.append("Slack")
-        st.markdown(f"**A failed or late file is told to** {plain(', '.join(told) or 'no one')}.")
+        st.markdown(f"**Who hears of a failed or late file:** {plain(', '.join(told) or 'no one yet')}.")
         if not in_use or (emails and "email" not in in_use):
             missing = "E-mail" if in_use or emails else "Slack"
             remedy = routing.HOW_TO_SET["email" if missing == "E-mail" else "slack"]

@@ -29,24 +29,26 @@ def edit_deadline(desk: Desk, contract: Contract, key: str) -> Contract:
         _show_record(desk, contract.feed)
     with form:
         state, zone = desk.workspace.ledger.known_state(contract.feed), desk.workspace.settings.timezone
-        suggested = None if contract.deadline else suggest_deadline(state, zone)
-        is_on = st.toggle(
-            "Expect files by a deadline", contract.deadline is not None, key=f"{key} has deadline"
-        )
-        if suggested:
-            st.info(plain(f"Its history suggests: {suggested}."), icon=":material/lightbulb:")
-        if not is_on:
-            st.caption("Without a deadline, nothing notices a file that does not come.")
-            return contract.but(deadline=None)
-        start = contract.deadline or suggested or Deadline(schedule="0 9 * * *", timezone=zone.key)
-        return contract.but(deadline=_ask(start, key))
+        return ask_deadline(desk, contract, key, None if contract.deadline else suggest_deadline(state, zone))
+
+
+def ask_deadline(desk: Desk, contract: Contract, key: str, suggested: Deadline | None = None) -> Contract:
+    zone = desk.workspace.settings.timezone
+    is_on = st.toggle("Expect files by a deadline", contract.deadline is not None, key=f"{key} has deadline")
+    if suggested:
+        st.info(plain(f"Its history suggests: {suggested}."), icon=":material/lightbulb:")
+    if not is_on:
+        st.caption("Without a deadline, nothing notices a file that does not come.")
+        return contract.but(deadline=None)
+    start = contract.deadline or suggested or Deadline(schedule="0 9 * * *", timezone=zone.key)
+    return contract.but(deadline=_ask(start, key))
 
 
 def _ask(start: Deadline, key: str) -> Deadline:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         space = st.container(horizontal=True, vertical_alignment="bottom")
-        about = "For hourly or monthly files."
-        is_cron = st.toggle("Cron", start.weekdays is None, key=f"{key} is cron", help=about)
+        about = "For hourly or monthly files, written as for cron."
+        is_cron = st.toggle("Other schedule", start.weekdays is None, key=f"{key} is cron", help=about)
     with space:
         if is_cron:
             about = "Minute, hour, day, month and weekday. 0 9 3 * * is the 3rd of each month at 09:00."
@@ -57,7 +59,10 @@ def _ask(start: Deadline, key: str) -> Deadline:
         zones = zone_names(start.timezone)
         zone = st.selectbox("Time zone", zones, key=f"{key} zone")
         grace = st.number_input("Grace, in minutes", 0, 20_160, start.grace_minutes, 15, key=f"{key} grace")
-    with st.container(horizontal=True):
+    rare = st.expander(
+        "Holidays, and files dated earlier", bool(start.holidays or start.days_behind), type="compact"
+    )
+    with rare.container(horizontal=True):
         about = "0: the file that is due today is dated today. 1: it is dated yesterday."
         behind = st.number_input(
             "Files are dated back by", -31, 366, start.days_behind, key=f"{key} lag", help=about
@@ -70,7 +75,7 @@ def _ask(start: Deadline, key: str) -> Deadline:
             key=f"{key} unit",
         )
     written = [str(day) for day in start.holidays]
-    holidays = st.multiselect(
+    holidays = rare.multiselect(
         "Holidays, on which nothing is due",
         written,
         written,

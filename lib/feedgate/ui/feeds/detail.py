@@ -10,7 +10,7 @@ from feedgate.contracts.history import describe_edit, merge
 from feedgate.contracts.model import Contract
 from feedgate.core.words import counted, listed
 from feedgate.ledger.state import FeedState
-from feedgate.ui import decision_dialogs, feedback, remedies, states, url
+from feedgate.ui import decision_dialogs, feedback, parts, remedies, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.effect import show_edits, show_effect
 from feedgate.ui.feeds import editor, exchange
@@ -24,7 +24,6 @@ from feedgate.ui.loads.feed_table import edit_table
 from feedgate.ui.rules.section import edit_rules
 from feedgate.ui.text import plain
 
-# Every tab is drawn on every run, so that edits in one survive a look at another.
 SECTIONS: dict[str, Callable[[Desk, Contract, str], Contract]] = {
     "Columns": editor.edit_columns,
     "Rules": edit_rules,
@@ -39,7 +38,7 @@ SECTIONS: dict[str, Callable[[Desk, Contract, str], Contract]] = {
 
 
 def show_feed(desk: Desk, feed: str) -> None:
-    st.button("All feeds", icon=":material/arrow_back:", type="tertiary", on_click=st.query_params.clear)
+    parts.back_button("All feeds")
     state, desk = contracts.feed_state(*desk, feed), desk.for_feed(feed)
     _show_heading(desk, state)
     # The forms stay on the version that they were opened with, whatever others save meanwhile.
@@ -48,9 +47,13 @@ def show_feed(desk: Desk, feed: str) -> None:
         base, key = _start_editing(state.contract)
     unsaved = st.container()
     edited = base
+    # A tab that has been open is drawn from then on, so that its edits survive a look at another.
+    opened = st.session_state.setdefault(f"{key} tabs", set())
     for name, tab in url.tabs(list(SECTIONS), "Columns").items():
-        with tab, feedback.explained():
-            edited = SECTIONS[name](desk, edited, key)
+        if tab.open or name in opened:
+            opened.add(name)
+            with tab, feedback.explained():
+                edited = SECTIONS[name](desk, edited, key)
     if edited != base:
         with unsaved, st.container(border=True):
             _show_unsaved(desk, state, base, edited)
@@ -72,8 +75,7 @@ def _stop_editing() -> None:
 
 def _show_heading(desk: Desk, state: FeedState) -> None:
     contract, live = state.contract, state.live()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.title(plain(state.feed), anchor=False)
+    with parts.title_row(state.feed):
         if contract.status == "draft" and contract.columns:
             st.button(
                 "Confirm contract",
@@ -95,17 +97,16 @@ def _show_heading(desk: Desk, state: FeedState) -> None:
         is_retired = contract.status == "retired"
         menu["Bring back" if is_retired else "Retire"] = partial(_retire, state.feed, not is_retired)
         remedies.show_menu(desk, menu, "feed")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        badges = " ".join(map(states.badge, [contract.status, *["paused"] * contract.policy.paused]))
-        facts = (
-            f"version {contract.version}",
-            contract.policy.files_are,
-            f"{counted(len(live), 'file')} passed",
-        )
-        st.markdown(f"{badges} &ensp; :gray[{' · '.join(facts)}]", width="content")
-        url.link("files", "Its files", ":material/folder_open:", feed=state.feed)
-        url.link("schemas", "Its versions", ":material/history:", feed=state.feed, view="versions")
-        url.link("dispatches", "Its dispatches", ":material/send:", feed=state.feed)
+    looks = [contract.status, *["paused"] * contract.policy.paused, *["failing"] * bool(held := state.held())]
+    facts = (
+        f"version {contract.version}",
+        f"{counted(len(live), 'file')} passed",
+        held and f"{len(held):,} failed",
+    )
+    with parts.facts_row(looks, *facts):
+        url.link("files", "Files", ":material/folder_open:", feed=state.feed)
+        url.link("schemas", "Versions", ":material/history:", feed=state.feed, view="versions")
+        url.link("dispatches", "Dispatches", ":material/send:", feed=state.feed)
 
 
 def _show_unsaved(desk: Desk, state: FeedState, base: Contract, edited: Contract) -> None:

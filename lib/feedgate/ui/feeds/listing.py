@@ -8,7 +8,7 @@ import streamlit as st
 
 from feedgate.actions import contracts, feeds
 from feedgate.core.words import counted, listed
-from feedgate.ui import feedback, states, url
+from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.tables import show_records, time_column
 from feedgate.ui.text import plain
@@ -22,21 +22,10 @@ KINDS: dict[Literal["increments", "snapshots"], str] = {
 def show_feeds(desk: Desk) -> None:
     top = st.container(horizontal=True, vertical_alignment="center")
     with top:
-        binding = url.bound("search", None, "")
-        search = st.text_input(
-            "Search",
-            placeholder="Search feeds and owners",
-            icon=":material/search:",
-            label_visibility="collapsed",
-            live=True,
-            width=320,
-            **binding,
-        )
+        search = parts.search_box("Search feeds and owners", 320)
         st.space("stretch")
     every = feeds.summaries(*desk)
-    found = [
-        s for s in every if (search or "").casefold() in f"{s.contract.feed} {s.contract.owner}".casefold()
-    ]
+    found = [s for s in every if search.casefold() in f"{s.contract.feed} {s.contract.owner}".casefold()]
     chosen = _show_table(desk, found) if found else []
     if not found:
         first = (

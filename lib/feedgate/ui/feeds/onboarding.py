@@ -7,38 +7,41 @@ from feedgate.actions.dispatch.channel import send_in_background
 from feedgate.contracts.checking import is_settled
 from feedgate.core.column_names import column_key
 from feedgate.core.feed_names import read_path
-from feedgate.ui import feedback, url
+from feedgate.ui import feedback, parts, url
 from feedgate.ui.desk import Desk
+from feedgate.ui.feeds.deadline import ask_deadline
 from feedgate.ui.feeds.editor import edit_columns
 from feedgate.ui.feeds.listing import KINDS
+from feedgate.ui.session import remembered
 from feedgate.ui.text import plain
 
 
 def show_onboarding(desk: Desk) -> None:
-    st.button("All feeds", icon=":material/arrow_back:", type="tertiary", on_click=st.query_params.clear)
+    parts.back_button("All feeds")
     st.title("Take on a partner", anchor=False)
     sample = st.file_uploader("A sample of their file. It is read to draft the contract, and is not kept.")
     if sample is None:
         return
     key = f"new {sample.file_id}"
     source, table = read_path(sample.name).feed.split(".")
-    with st.grid(4):
+    with st.grid(4, min_column_width=150):
         source = st.text_input("Partner or system", source, key=f"{key} source")
         table = st.text_input("What they send", table, key=f"{key} table")
         owner = st.text_input("Owner on our side", key=f"{key} owner")
         contact = st.text_input("The partner's e-mail address", key=f"{key} contact")
     feed = f"{column_key(source)}.{column_key(table)}"
-    if st.session_state.get("sample", (None,))[0] != (key, feed):
-        st.session_state["sample"] = (key, feed), contracts.draft_from_sample(*desk, feed, sample.getvalue())
-    draft, profile = st.session_state["sample"][1]
-    kind = st.radio(
-        "Their files are", KINDS, None, format_func=KINDS.__getitem__, horizontal=True, key=f"{key} kind"
+    draft, profile = remembered(
+        "sample", (key, feed), lambda: contracts.draft_from_sample(*desk, feed, sample.getvalue())
     )
     contract = edit_columns(desk, draft, key)
+    left, right = st.columns(2, gap="large")
+    kind = left.radio("Their files are", KINDS, None, format_func=KINDS.__getitem__, key=f"{key} kind")
+    with right:
+        contract = ask_deadline(desk, contract, key)
     for problem in profile.problems:
         if problem.severity != "notice" and not is_settled(problem, contract, profile):
-            st.warning(plain(problem.message))
-    if st.button(f"Create {plain(feed)}", type="primary", disabled=kind is None or desk.is_read_only):
+            left.warning(plain(problem.message))
+    if left.button(f"Create {plain(feed)}", type="primary", disabled=kind is None or desk.is_read_only):
         policy = contract.policy.but(files_are=kind)
         contract = contract.but(status="confirmed", owner=owner, contact=contact, policy=policy)
         contracts.save_contract(*desk, contract, f"Made from the sample {sample.name}")
@@ -46,4 +49,4 @@ def show_onboarding(desk: Desk) -> None:
         feedback.announce("The feed is ready. Send the partner the drop path and the specification.")
         url.open_page("feeds", feed=feed, tab="Partner")
     if kind is None:
-        st.caption("Choose increments or snapshots first.")
+        left.caption("First say what their files are.")

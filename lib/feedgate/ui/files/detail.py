@@ -11,11 +11,14 @@ from feedgate.actions.reprocess import Target
 from feedgate.core.words import counted, readable_size
 from feedgate.ledger.file_rows import FileRow
 from feedgate.ledger.records import Delivery
-from feedgate.ui import decision_dialogs, feedback, remedies, states, url
+from feedgate.store.layout import path_of
+from feedgate.ui import decision_dialogs, feedback, parts, remedies, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.files import history, passed_dialogs
 from feedgate.ui.files.findings import show_columns, show_problems, show_rows
+from feedgate.ui.files.upload import upload_dialog
 from feedgate.ui.rules.results import show_rule_results
+from feedgate.ui.session import remembered
 from feedgate.ui.text import plain
 
 _SUCCESSORS = {"corrected": "The corrected file", "replaced": "The file that replaced it"}
@@ -28,19 +31,12 @@ def _reveal(desk: Desk, row: FileRow) -> None:
 
 
 def show_file(desk: Desk, reference: str) -> None:
-    st.button(
-        "All files",
-        icon=":material/arrow_back:",
-        type="tertiary",
-        on_click=partial(url.go, file=None, tab=None, run=None, rows=None),
-    )
+    parts.back_button("All files", "file", "tab", "run", "rows")
     row = files.find_file(*desk, reference)
     state, delivery = files.record_of(desk.workspace, row)
     desk = desk.for_feed(row.feed)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.title(plain(PurePosixPath(row.key).name), anchor=False)
-        with st.container(horizontal=True, width="content", gap="xsmall"):
-            _show_buttons(desk, row, delivery)
+    with parts.title_row(PurePosixPath(row.key).name):
+        _show_buttons(desk, row, delivery)
     _show_facts(desk, row, delivery)
     if row.status == "not_taken":
         return
@@ -89,10 +85,7 @@ def _preview(desk: Desk, row: FileRow, revealed: bool) -> Preview:
     """Kept for the page's next draws, until the file or its contract changes."""
     version = files.record_of(desk.workspace, row)[0].contract.version
     wanted = row.id, row.attempts, version, revealed
-    if st.session_state.get("preview", (None,))[0] != wanted:
-        st.session_state["preview"] = wanted, contents.preview(*desk, row, revealed=revealed)
-    preview: Preview = st.session_state["preview"][1]
-    return preview
+    return remembered("preview", wanted, partial(contents.preview, *desk, row, revealed=revealed))
 
 
 def _show_facts(desk: Desk, row: FileRow, delivery: Delivery | None) -> None:
@@ -104,9 +97,7 @@ def _show_facts(desk: Desk, row: FileRow, delivery: Delivery | None) -> None:
         f"{row.set_aside:,} set aside" if row.set_aside else "",
         readable_size(row.size),
     ]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        badges = " ".join(map(states.badge, [row.status, *["gone"] * row.gone]))
-        st.markdown(f"{badges} &ensp; :gray[{plain(' · '.join(filter(None, facts)))}]", width="content")
+    with parts.facts_row([row.status, *["gone"] * row.gone], *facts):
         if row.attempts:
             url.link("feeds", plain(row.feed), ":material/handshake:", feed=row.feed)
         if delivery and delivery.duplicate_of:
@@ -131,17 +122,27 @@ def _show_buttons(desk: Desk, row: FileRow, delivery: Delivery | None) -> None:
     feed, ids = row.feed, [row.id]
     comment = {"Comment": partial(decision_dialogs.comment, feed, ids)}
     move = {"Move to another feed": partial(decision_dialogs.reassign, feed, ids)}
+    correct = partial(upload_dialog, path_of(row.key).rpartition("/")[0])
     if delivery is None:
         if row.status == "unrecorded":
             remedies.reprocess_button(desk, [Target.of_row(row)], "file")
     elif delivery.is_held and row.cause:
         more = move if row.status == "waiting_on_partner" else comment | move
-        remedies.show_remedies(desk, feed, row.cause, ids, row.status == "waiting_on_partner", {**more})
+        remedies.show_remedies(
+            desk,
+            feed,
+            row.cause,
+            ids,
+            row.status == "waiting_on_partner",
+            {**more, "Upload a correction": correct},
+        )
     else:
         if delivery.is_live:
             _button(desk, "Withdraw", "undo", partial(passed_dialogs.withdraw, feed, row.id))
             _button(desk, "Read again", "replay", partial(passed_dialogs.read_again, feed, ids))
         elif row.status in ("withdrawn", "replaced"):
+            if row.status == "withdrawn":
+                _button(desk, "Upload a correction", "upload", correct)
             _button(desk, "Put rows back", "redo", partial(passed_dialogs.restore, feed, row.id))
         elif row.status in ("dismissed", "corrected"):
             _button(desk, "Reopen", "redo", partial(remedies.reopen, feed, ids))

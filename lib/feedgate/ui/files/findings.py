@@ -1,5 +1,7 @@
 """A file's problems, columns and first rows."""
 
+from functools import partial
+
 import streamlit as st
 
 from feedgate.actions import contents
@@ -12,8 +14,9 @@ from feedgate.reading.profile import Profile
 from feedgate.ui import states
 from feedgate.ui.columns import show_column_table
 from feedgate.ui.desk import Desk
+from feedgate.ui.session import remembered
 from feedgate.ui.tables import show_table
-from feedgate.ui.text import plain
+from feedgate.ui.text import plain, verbatim
 
 _MOST_PROBLEMS = 25
 _LINES_SHOWN = 5
@@ -44,11 +47,11 @@ def show_problems(desk: Desk, row: FileRow, findings: Findings, revealed: bool) 
             st.markdown(f"{states.badge(problem.severity)} &nbsp;**{plain(states.title_of(problem.code))}**")
             st.text(problem.message)
             if problem.values and not problem.lines:
-                st.code("\n".join(problem.values), language=None)
+                st.html(verbatim(problem.values))
             if found := [number for number in _lines_for(problem, header) if number in lines]:
                 width, marked = len(str(found[-1])), problem.lines or (problem.line,)
                 text = (f"{'>' if n in marked else ' '} {n:>{width}} | {lines[n]}" for n in found)
-                st.code("\n".join(text), language=None)
+                st.html(verbatim(text))
     if not whole and lines.keys() != set(numbers):
         label = f"Fetch all {readable_size(row.size)} to show the later lines"
         st.button(label, on_click=st.session_state.update, args=({"whole file": row.id},))
@@ -111,8 +114,5 @@ def _lines(
     desk: Desk, row: FileRow, findings: Findings, numbers: list[int], revealed: bool, whole: bool
 ) -> dict[int, str]:
     wanted = row.id, row.attempts, numbers, revealed, whole, findings.has_secrets
-    if numbers and st.session_state.get("lines", (None,))[0] != wanted:
-        with st.spinner("Fetching the lines"):
-            found = contents.lines_of(*desk, row, findings, numbers, revealed=revealed, whole_file=whole)
-        st.session_state["lines"] = wanted, found
-    return st.session_state["lines"][1] if numbers else {}
+    fetch = partial(contents.lines_of, *desk, row, findings, numbers, revealed=revealed, whole_file=whole)
+    return remembered("lines", wanted, fetch, "Fetching the lines") if numbers else {}

@@ -9,6 +9,7 @@ from feedgate.actions.audit import DECISION_WORDS
 from feedgate.actions.dispatch.owing import schema_version
 from feedgate.actions.dispatch.queries import dispatches_of_file
 from feedgate.actions.secrecy import note_of
+from feedgate.core.actor import SYSTEM
 from feedgate.core.words import counted
 from feedgate.ledger.file_rows import FileRow
 from feedgate.ledger.records import Author, Delivery
@@ -26,24 +27,26 @@ def show_history(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery 
     trail, facts = st.columns([3, 2], gap="large")
     with trail:
         show_steps(desk, _steps(desk, row, state, delivery))
-    with facts, st.container(gap="xsmall"):
+    with facts, st.container(border=True, gap="xsmall"):
         known = {
-            "Address": desk.workspace.store.url(row.key),
-            "Delivery id": row.id,
-            "SHA-256": delivery and delivery.sha256,
+            "The file lies at": desk.workspace.store.url(row.key),
+            "Its clean rows lie at": delivery
+            and delivery.is_live
+            and desk.workspace.store.url(clean_key(row.feed, row.id)),
+            "Its id": row.id,
+            "Its fingerprint (SHA-256)": delivery and delivery.sha256,
         }
-        if delivery and delivery.is_live:
-            known["Clean rows"] = desk.workspace.store.url(clean_key(row.feed, row.id))
         for label, value in known.items():
             if value:
-                st.caption(label)
-                st.code(value, language=None, wrap_lines=True)
+                with st.container(gap=None):
+                    st.markdown(f":small[:gray[{label}]]")
+                    st.text(value)
         if delivery and delivery.is_live:
             url.link(
                 "dispatches", "Dispatch by hand", ":material/send:", view="send", feed=row.feed, file=row.id
             )
-        if delivery:
-            st.expander("The record as JSON", type="compact").json(to_json(delivery).decode(), expanded=2)
+        if delivery and (raw := st.expander("The record as JSON", type="compact", on_change="rerun")).open:
+            raw.json(to_json(delivery).decode(), expanded=2)
 
 
 def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None) -> Iterator[Step]:
@@ -94,4 +97,5 @@ def _steps(desk: Desk, row: FileRow, state: FeedState, delivery: Delivery | None
 
 
 def _by(author: Author) -> str:
-    return f"by {author.actor}" + (f" · run {author.run}" if author.run else "")
+    who = "by Feedgate" if author.actor == SYSTEM.name else f"by {author.actor}"
+    return who + (f" · run {author.run}" if author.run else "")

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
-from typing import Final, get_args
+from functools import partial
+from typing import get_args
 
 import streamlit as st
 
@@ -13,14 +14,18 @@ from feedgate.actions.reprocess import Target, why_closed
 from feedgate.core.words import counted
 from feedgate.ledger.file_rows import FileRow
 from feedgate.ledger.records import Cause, Outcome, Standing
-from feedgate.store.layout import PLACES, Place, path_of
-from feedgate.ui import remedies, states, url
+from feedgate.store.layout import PLACES, Place
+from feedgate.ui import parts, remedies, states, url
 from feedgate.ui.desk import Desk
+from feedgate.ui.files.table import show_file_table
 from feedgate.ui.files.upload import upload_dialog
-from feedgate.ui.tables import show_records, time_column
 
 _MOST_ROWS = 1000
-_STATUSES = ("waiting", *get_args(Outcome), *get_args(Standing), "not_taken", "unrecorded")
+_STATUSES = [
+    status
+    for status in ("waiting", *get_args(Outcome), *get_args(Standing), "not_taken", "unrecorded")
+    if status != "reassigned"
+]
 
 
 def show_files(desk: Desk) -> None:
@@ -35,6 +40,7 @@ def show_files(desk: Desk) -> None:
             list(labels),
             format_func=labels.__getitem__,
             required=True,
+            size="large",
             label_visibility="collapsed",
             **url.bound("place", labels, "all"),
         )
@@ -42,7 +48,10 @@ def show_files(desk: Desk) -> None:
     wanted = replace(wanted, place=place)
     rows = files.list_files(*desk, wanted, _MOST_ROWS)
     total = counts[place] if place else sum(counts.values())
-    chosen = _show_rows(desk, rows, place) if rows else _show_empty(desk, wanted)
+    why, zone = ("Why", partial(_why, desk)), desk.workspace.settings.timezone
+    chosen = show_file_table(rows, why, zone, _open, choosable=True) if rows else []
+    if not rows:
+        _show_empty(desk, wanted)
     if total > len(rows):
         st.caption(
             f"The newest {len(rows):,} of {counted(total, 'file')}. Search or filter to reach the others."
@@ -75,44 +84,14 @@ def _can_reprocess(row: FileRow) -> bool:
 
 def _ask_filters(desk: Desk, place: Place | None) -> FileFilter:
     names, folders = files.feeds_with_files(*desk), files.folders_in(*desk, place)
-    hidden: Final = "collapsed"
-    with st.container(horizontal=True):
-        search = st.text_input(
-            "Search",
-            placeholder="Search names",
-            icon=":material/search:",
-            label_visibility=hidden,
-            live=True,
-            **url.bound("search", None, ""),
-        )
-        feed = st.selectbox(
-            "Feed",
-            names,
-            None,
-            placeholder="Any feed",
-            label_visibility=hidden,
-            **url.bound("feed", names, None),
-        )
-        folder = st.selectbox(
-            "Folder",
-            folders,
-            None,
-            placeholder="Any folder",
-            label_visibility=hidden,
-            **url.bound("folder", folders, None),
-        )
-        status = st.selectbox(
-            "Status",
-            [status for status in _STATUSES if status != "reassigned"],
-            None,
-            format_func=lambda status: states.LOOKS[status].label,
-            placeholder="Any status",
-            label_visibility=hidden,
-            **url.bound("status", _STATUSES, None),
-        )
+    with st.container(horizontal=True, gap="xsmall"):
+        search = parts.search_box("Search names")
+        feed = parts.filter_box("Feed", "feed", names)
+        folder = parts.filter_box("Folder", "folder", folders)
+        status = parts.filter_box("Status", "status", _STATUSES, lambda status: states.LOOKS[status].label)
         day = _ask_day()
     return FileFilter(
-        None, folder or "", search or "", [feed] if feed else (), [status] if status else (), day, day
+        None, folder or "", search, [feed] if feed else (), [status] if status else (), day, day
     )
 
 
@@ -132,38 +111,6 @@ def _ask_day() -> date | None:
     )
 
 
-def _show_rows(desk: Desk, rows: list[FileRow], place: Place | None) -> list[FileRow]:
-    columns = {
-        "File": [path_of(row.key) for row in rows],
-        "Status": [states.state_cell("gone" if row.gone else row.status) for row in rows],
-        "Why": [_why(desk, row) for row in rows],
-        "Feed": [row.feed for row in rows],
-        "Arrived": [desk.local(row.arrived_at) for row in rows],
-        "Rows": [row.row_count for row in rows],
-        "Size": [row.size for row in rows],
-    }
-    config = {
-        "File": st.column_config.TextColumn(width=250),
-        "Status": states.state_column("Status", 125),
-        "Why": st.column_config.TextColumn(width=190),
-        "Arrived": time_column("Arrived", desk.workspace.settings.timezone),
-        "Rows": st.column_config.NumberColumn(format="localized"),
-        "Size": st.column_config.NumberColumn(format="bytes"),
-    }
-    ids = [row.id for row in rows]
-    chosen = show_records(
-        "files",
-        ids,
-        columns,
-        f"Files in {place or 'every prefix'}",
-        _open,
-        config,
-        most_rows=18,
-        choosable=True,
-    )
-    return [row for row in rows if row.id in chosen]
-
-
 def _open(file_id: str) -> None:
     url.go(file=file_id, run=None)
 
@@ -174,7 +121,7 @@ def _why(desk: Desk, row: FileRow) -> str:
     return (files.why_still_waiting(desk.workspace, row) if row.place == "incoming" else row.message) or ""
 
 
-def _show_empty(desk: Desk, wanted: FileFilter) -> list[FileRow]:
+def _show_empty(desk: Desk, wanted: FileFilter) -> None:
     if wanted != FileFilter(wanted.place):
         st.info(
             "No file matches. Clear the search or a filter, or look under All.", icon=":material/search_off:"
@@ -187,4 +134,3 @@ def _show_empty(desk: Desk, wanted: FileFilter) -> list[FileRow]:
             icon=":material/inbox:",
         )
         st.code(desk.workspace.store.url("incoming/"), language=None)
-    return []

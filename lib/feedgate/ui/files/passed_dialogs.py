@@ -15,6 +15,7 @@ from feedgate.ui.effect import show_effect
 from feedgate.ui.feedback import close_dialog, dialog
 from feedgate.ui.following import release
 from feedgate.ui.loads.mentions import corrected_table
+from feedgate.ui.session import remembered
 from feedgate.ui.text import plain
 
 
@@ -65,10 +66,8 @@ def restore(desk: Desk, feed: str, delivery_id: str) -> None:
 @dialog("Read again under today's contract")
 def read_again(desk: Desk, feed: str, ids: Sequence[str]) -> None:
     wanted = ids, desk.workspace.ledger.known_state(feed).number
-    if st.session_state.get("read again", (None,))[0] != wanted:
-        with st.spinner(f"Reading {counted(len(ids), 'file')} to see the effect"):
-            st.session_state["read again"] = wanted, effects.effect_of_reprocessing(*desk, feed, ids)
-    effect: effects.Effect = st.session_state["read again"][1]
+    doing = f"Reading {counted(len(ids), 'file')} to see the effect"
+    effect = remembered("read again", wanted, lambda: effects.effect_of_reprocessing(*desk, feed, ids), doing)
     show_effect(effect)
     if st.button(
         f"Read {counted(len(effect.targets), 'file')} again", type="primary", disabled=not effect.targets

@@ -10,9 +10,11 @@ from feedgate.ui.tables import show_table
 
 
 @feedback.dialog("Upload files")
-def upload_dialog(desk: Desk) -> None:
+def upload_dialog(desk: Desk, usual_folder: str = "") -> None:
     chosen = st.file_uploader("CSV files, plain or packed with gzip or zstd", accept_multiple_files=True)
-    folder = st.text_input("Folder in incoming/ (optional)", placeholder="crm/orders", live=True)
+    folder = st.text_input(
+        "Folder in incoming/ (optional)", usual_folder, placeholder="crm/orders", live=True
+    )
     tests = [feeds.try_name(*desk, f"{folder.strip().strip('/')}/{file.name}") for file in chosen]
     if chosen:
         columns = {

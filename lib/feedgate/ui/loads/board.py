@@ -1,8 +1,6 @@
 """Every load, as a chain from its source to its final table."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import streamlit as st
 
@@ -11,7 +9,7 @@ from feedgate.actions.loads import LoadView
 from feedgate.core.load_settings import LoadMode
 from feedgate.core.words import counted, listed
 from feedgate.loading.records import STAGES, Stage
-from feedgate.ui import feedback, states, url
+from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.desk import Desk, current_desk
 from feedgate.ui.text import plain
 
@@ -58,22 +56,12 @@ def _show_loads(desk: Desk, views: list[LoadView]) -> None:
             " &ensp; ".join(f"{states.badge(state)} **{count}**" for state, count in counts.items()),
             width="stretch",
         )
-        chosen = st.selectbox(
-            "Load",
-            sorted(names),
-            index=None,
-            placeholder="All loads",
-            label_visibility="collapsed",
-            width=240,
-            **url.bound("load", names, None),
-        )
+        chosen = parts.filter_box("Load", "load", sorted(names), width=240)
         if st.button("Run all", type="primary", icon=":material/play_arrow:", disabled=desk.is_read_only):
             _start_and_redraw(())
     shown = [view for view in views if chosen in (None, view.load.name)]
-    pages, space = -(-len(shown) // _LOADS_A_PAGE), st.container(gap="xsmall")
-    first = (st.pagination(pages, key="loads page") - 1) * _LOADS_A_PAGE if pages > 1 else 0
-    with space:
-        for view in shown[first : first + _LOADS_A_PAGE]:
+    with parts.paged(shown, _LOADS_A_PAGE, "loads") as on_page:
+        for view in on_page:
             with st.container(border=True, gap="xsmall"):
                 _show_heading(desk.for_feed(view.load.name), view)
                 _show_chain(desk, view)
@@ -119,38 +107,32 @@ def _show_heading(desk: Desk, view: LoadView) -> None:
 def _show_chain(desk: Desk, view: LoadView) -> None:
     load, status = view.load, view.status
     published = status.published if status else None
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
-        with _node(
-            ":gray[:material/handshake:] **Feed**"
-            if load.feed
-            else ":gray[:material/database:] **Database**",
-            is_first=True,
-        ):
-            detail = "Its passed files" if load.feed else "Read with a query"
-            _facts(load.settings.source if load.settings else load.name, detail)
-        with _node(_heading(view, "freeze", "Snapshot")):
-            if status and status.frozen_at:
-                _facts(counted(status.rows, "row"), desk.when(status.frozen_at))
-            else:
-                _facts("Nothing new" if status and not status.next_stage else "Not taken yet", "\u2060")
-        with _node(_heading(view, "stage", "Staging")):
-            if status and status.frozen_at:
-                chunks = f"{status.chunks_staged:,} of {counted(status.chunks, 'chunk')}"
-                if status.next_stage == "stage":
-                    share = status.rows_staged / max(status.rows, 1)
-                    st.progress(share, f"{counted(status.rows_staged, 'row')} · {chunks}")
-                else:
-                    _facts(counted(status.rows_staged, "row"), chunks)
-            else:
-                _facts("Nothing to copy" if status and not status.next_stage else "Not copied yet", "\u2060")
-        with _node(_heading(view, "publish", "Final table")):
-            if published:
-                _facts(
-                    load.destination,
-                    f"{counted(published.rows, 'row')} · as of {desk.age(published.frozen_at)} ago",
-                )
-            else:
-                _facts(load.destination, "Never loaded")
+    source, snapshot, staging, final = st.columns([3, 4, 4, 5], divider=True)
+    with source:
+        name = load.settings.source if load.settings else load.name
+        if load.feed:
+            _show_stage(":gray[:material/handshake:] **Feed**", name, "Its passed files")
+        else:
+            _show_stage(":gray[:material/database:] **Database**", name, "Read with a query")
+    is_done = status and not status.next_stage
+    with snapshot:
+        heading = _heading(view, "freeze", "Snapshot")
+        if status and status.frozen_at:
+            _show_stage(heading, counted(status.rows, "row"), desk.when(status.frozen_at))
+        else:
+            _show_stage(heading, "Nothing new" if is_done else "Not taken yet")
+    with staging:
+        heading = _heading(view, "stage", "Staging")
+        if status and status.frozen_at:
+            done = f"{status.chunks_staged:,} of {counted(status.chunks, 'part')}"
+            _show_stage(heading, counted(status.rows_staged, "row"), done)
+            if status.next_stage == "stage":
+                st.progress(status.rows_staged / max(status.rows, 1))
+        else:
+            _show_stage(heading, "Nothing to copy" if is_done else "Not copied yet")
+    with final:
+        as_of = published and f"{counted(published.rows, 'row')} · as of {desk.age(published.frozen_at)} ago"
+        _show_stage(_heading(view, "publish", "Final table"), load.destination, as_of or "Never loaded")
 
 
 def _heading(view: LoadView, stage: Stage, title: str) -> str:
@@ -159,17 +141,10 @@ def _heading(view: LoadView, stage: Stage, title: str) -> str:
         look = _STAGE_LOOKS[status.state]
     elif status and STAGES.index(stage) < STAGES.index(status.stage):
         look = "stage_done"
-    return f"**{title}** &ensp;{states.badge(look)}"
+    return f"{states.icon(look)} **{title}**" + (
+        "" if look == "stage_done" else f" :gray[{states.LOOKS[look].label}]"
+    )
 
 
-@contextmanager
-def _node(heading: str, *, is_first: bool = False) -> Iterator[None]:
-    if not is_first:
-        st.markdown(":gray[:material/arrow_forward:]", width="content")
-    with st.container(border=True, gap=None):
-        st.markdown(heading)
-        yield
-
-
-def _facts(first: str, second: str) -> None:
-    st.markdown(f"{plain(first)}  \n:gray[:small[{plain(second)}]]")
+def _show_stage(heading: str, fact: str, remark: str = "") -> None:
+    st.markdown(f"{heading}  \n{plain(fact)}" + f"  \n:gray[:small[{plain(remark)}]]" * bool(remark))

@@ -12,7 +12,7 @@ from feedgate.ui.tables import show_table, time_column
 from feedgate.ui.text import plain
 
 _WITHOUT_DATA: dict[alarms.Name, str] = {
-    "backlog_age": "The periodic work has not run lately",
+    "backlog_age": "Not checked lately",
     "failure_rate": "Too few files in the last hour",
     "run_duration": "No run of our DAGs in the last hour",
 }
@@ -53,7 +53,7 @@ def show_alerts(desk: Desk) -> None:
                     facts += f" To {', '.join(settings.alerts.email_to) or 'the addresses of each feed'}."
                 if service not in in_use:
                     facts = f"Not set up. {HOW_TO_SET[service]}"
-                look = "healthy" if service in in_use else "no_files"
+                look = "healthy" if service in in_use else "off"
                 st.markdown(f"{states.icon(look)} **{label}**  \n:gray[{plain(facts)}]")
     alerting.show_buttons(desk, None)
     _show_recent(desk)

@@ -1,7 +1,8 @@
-"""The ledger's charts, under their totals and the alarms."""
+"""The ledger's charts, one screen of them at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import streamlit as st
@@ -16,62 +17,69 @@ from feedgate.ui.metrics.charts import PALETTE, Chart, Trace, Unit, show_chart
 from feedgate.ui.metrics.controls import PERIOD_WORDS, View, ask_view
 from feedgate.ui.metrics.download import download_button
 from feedgate.ui.metrics.pipeline import pipeline_charts
+from feedgate.ui.text import plain
 
 _OUTCOMES = {"processed": "passed", "failed": "failed", "duplicate": "duplicate"}
+# A label, the figure's name, its words, and whether more of it is good.
+_Tile = tuple[str, str, Callable[[float], str], Literal["normal", "inverse", "off"]]
+_FILE_TILES: list[_Tile] = [
+    ("Processed", "processed", "{:,.0f}".format, "off"),
+    ("Failed", "failed", "{:,.0f}".format, "inverse"),
+    ("Duplicates", "duplicate", "{:,.0f}".format, "off"),
+    ("Success rate", "success_rate", "{:.1%}".format, "normal"),
+    ("Rows", "rows", "{:,.0f}".format, "off"),
+    ("Bytes", "bytes", readable_size, "off"),
+]
+_TIMING_TILES: list[_Tile] = [
+    ("Time to pass", "time_to_processed", readable_duration, "inverse"),
+    ("Time in failed", "time_held", readable_duration, "inverse"),
+]
 
 
-def show_board(desk: Desk) -> None:
+def show_board(desk: Desk, topic: str) -> None:
     if metrics.first_arrival(*desk) is None:
         st.info(
             "There is nothing to chart yet. Figures appear with the first file.", icon=":material/monitoring:"
         )
         return
-    view = ask_view(desk)
-    periods = view.asked.periods
-    now = metrics.figures(*desk, view.asked)
-    before = metrics.figures(*desk, replace(view.asked, periods=periods.before())) if view.compares else None
-    _show_totals(view, now, before)
-    footing = st.container(horizontal=True, vertical_alignment="center")
-    starts, charts = periods.starts, [*_charts(desk, view, now, before), *pipeline_charts(desk, view)]
-    # Those with legends need the width.
-    for across, some in ((2, charts[:2]), (3, charts[2:8]), (2, charts[8:])):
-        with st.grid(across, min_column_width=280):
+    view, toolbar = ask_view(desk)
+    _show_alarms(desk)
+    periods, charts = view.asked.periods, list(TOPICS[topic](desk, view))
+    starts = periods.starts
+    # Those with legends come first, and need the width.
+    for some, narrowest in ((charts[:2], 400), (charts[2:], 200 if len(charts) > 4 else 400)):
+        with st.grid(len(some), min_column_width=narrowest):
             for chart in some:
                 show_chart(chart, starts, periods.seconds)
-    with footing:
-        show_alarms(desk)
-        each = f"{PERIOD_WORDS[periods.seconds]} a point, {periods.zone} · click a bar for its files"
-        st.caption(each, text_alignment="right")
+    marks = " :violet[▼] is a schema change." * any(chart.changes for chart in charts)
+    each = f"Each bar or point is {PERIOD_WORDS[periods.seconds]}, in {plain(periods.zone)}."
+    st.caption(f"{each} Click a bar to see what is behind it.{marks}")
+    with toolbar:
         download_button(
-            "feedgate-metrics", {"Period start": [s.isoformat() for s in starts], **_columns(charts)}
+            f"feedgate-{topic.lower()}", {"Period start": [s.isoformat() for s in starts], **_columns(charts)}
         )
 
 
-def show_alarms(desk: Desk) -> None:
-    badges = [
-        f"{alarms.TITLES[name]} {states.badge(alarm.state)}"
-        for name, alarm in alerts.alarm_states(*desk).items()
-    ]
-    if badges:
-        st.markdown(" &ensp; ".join(badges), width="content", help="The alarms now, over all feeds.")
+def _show_alarms(desk: Desk) -> None:
+    raised = [name for name, alarm in alerts.alarm_states(*desk).items() if alarm.state == "alarm"]
+    if raised:
+        st.markdown(" &ensp; ".join(f"{states.badge('alarm')} {alarms.TITLES[name]}" for name in raised))
 
 
-def _show_totals(view: View, now: Figures, before: Figures | None) -> None:
-    def named(label: str, name: str) -> str:
-        statistic = view.asked.statistic or MEASURES[name].usual
-        return label if statistic == "Sum" else f"{label} ({statistic})"
+def _figures(desk: Desk, view: View) -> tuple[Figures, Figures | None]:
+    """Of the range, and of the one before if they are compared."""
+    earlier = replace(view.asked, periods=view.asked.periods.before())
+    return metrics.figures(*desk, view.asked), metrics.figures(*desk, earlier) if view.compares else None
 
-    tiles: list[tuple[str, str, Callable[[float], str], Literal["normal", "inverse", "off"]]] = [
-        ("Processed", "processed", "{:,.0f}".format, "off"),
-        ("Failed", "failed", "{:,.0f}".format, "inverse"),
-        ("Duplicates", "duplicate", "{:,.0f}".format, "off"),
-        ("Success rate", "success_rate", "{:.1%}".format, "normal"),
-        (named("Rows", "rows"), "rows", "{:,.0f}".format, "off"),
-        (named("Bytes", "bytes"), "bytes", readable_size, "off"),
-        (named("To processed", "time_to_processed"), "time_to_processed", readable_duration, "inverse"),
-    ]
+
+def _show_totals(view: View, now: Figures, before: Figures | None, tiles: Sequence[_Tile]) -> None:
     with st.container(horizontal=True):
         for label, name, words, colour in tiles:
+            statistic = (
+                (view.asked.statistic or MEASURES[name].usual)
+                if name in MEASURES and MEASURES[name].value
+                else "Sum"
+            )
             value, earlier = now.totals[name], before.totals[name] if before else None
             change = None if value is None or earlier is None else value - earlier
             delta = (
@@ -79,21 +87,38 @@ def _show_totals(view: View, now: Figures, before: Figures | None) -> None:
                 if change and words(abs(change)) != words(0)
                 else None
             )
-            st.metric(label, "–" if value is None else words(value), delta, delta_color=colour)
+            st.metric(
+                label if statistic == "Sum" else f"{label} ({statistic})",
+                "–" if value is None else words(value),
+                delta,
+                delta_color=colour,
+            )
 
 
-def _charts(desk: Desk, view: View, now: Figures, before: Figures | None) -> Iterator[Chart]:
+def _single(
+    view: View,
+    now: Figures,
+    before: Figures | None,
+    title: str,
+    unit: Unit,
+    name: str,
+    about: str,
+    **options: Any,
+) -> Chart:
+    if name in MEASURES:
+        title = f"{title} ({view.asked.statistic or MEASURES[name].usual})"
+    trace = Trace(title, now.series[name], behind=name if name in MEASURES else None)
+    return Chart(title, unit, [trace], about, before=before.series[name] if before else None, **options)
+
+
+def _file_charts(desk: Desk, view: View) -> Iterator[Chart]:
+    now, before = _figures(desk, view)
+    _show_totals(view, now, before, _FILE_TILES)
     limits, changes = (
         alarms.thresholds(desk.workspace.settings.alarms),
         metrics.schema_changes(*desk, view.asked),
     )
-
-    def single(title: str, unit: Unit, name: str, about: str, **options: Any) -> Chart:
-        if name in MEASURES:
-            title = f"{title} ({view.asked.statistic or MEASURES[name].usual})"
-        trace = Trace(title, now.series[name], behind=name if name in MEASURES else None)
-        return Chart(title, unit, [trace], about, before=before.series[name] if before else None, **options)
-
+    single = partial(_single, view, now, before)
     outcomes = [
         Trace(name.capitalize(), now.series[name], states.HEX[states.LOOKS[state].colour], name)
         for name, state in _OUTCOMES.items()
@@ -112,14 +137,32 @@ def _charts(desk: Desk, view: View, now: Figures, before: Figures | None) -> Ite
     )
     yield single("Rows", "number", "rows", "Of the files that passed.", as_bars=True, changes=changes)
     yield single("Bytes", "bytes", "bytes", "Of the files that passed.", as_bars=True, changes=changes)
-    yield single("Landing to processed", "seconds", "time_to_processed", "With any time spent in failed/.")
+
+
+def _timing_charts(desk: Desk, view: View) -> Iterator[Chart]:
+    now, before = _figures(desk, view)
+    _show_totals(view, now, before, _TIMING_TILES)
+    limits, single = alarms.thresholds(desk.workspace.settings.alarms), partial(_single, view, now, before)
     yield single(
-        "Backlog", "count", "backlog", "The most files that waited in incoming/, counted each minute."
+        "Time to pass",
+        "seconds",
+        "time_to_processed",
+        "From landing to processed/, with any time spent in failed/.",
+    )
+    yield single(
+        "Backlog",
+        "count",
+        "backlog",
+        "The most files that waited in incoming/, counted each minute.",
+        as_bars=True,
     )
     about = "The longest that a file had waited in incoming/."
     yield single("Oldest waiting file", "seconds", "oldest_waiting", about, threshold=limits["backlog_age"])
     about = "From a failure until the file passed, was corrected or was dismissed. Shown when that happened."
     yield single("Time in failed", "seconds", "time_held", about, as_bars=True)
+
+
+TOPICS = {"Files": _file_charts, "Timing": _timing_charts, "Pipeline": pipeline_charts}
 
 
 def _causes(figures: Figures) -> list[Trace]:

@@ -1,7 +1,6 @@
 """One chart over time. Figures are plain dictionaries, which Plotly checks once and not at each change."""
 
 import html
-import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -19,6 +18,8 @@ PALETTE = ("#d9453d", "#d9821e", "#8a63d2", "#1596a6", "#c26aa0", "#8791a0")
 _PATTERNS = ("", "/", ".", "x", "\\", "-")  # So that stacked bars read without colour.
 _TIME_UNITS = ((2 * 86_400, 86_400, " d"), (7200, 3600, " h"), (120, 60, " min"), (0, 1, " s"))
 _MOST_CHANGES_NAMED = 6
+_HEIGHT = 195
+_PLAIN_AXIS = {"fixedrange": True, "automargin": False, "ticklabeloverflow": "allow"}
 
 
 class Trace(NamedTuple):
@@ -45,8 +46,12 @@ def show_chart(chart: Chart, starts: Sequence[datetime], seconds: int) -> None:
     with st.container(border=True, gap=None):
         st.markdown(f"**{plain(chart.title)}**", help=chart.help)
         key = f"chart {chart.title}"
+        if not _values_in(chart):
+            with st.container(height=_HEIGHT, border=False, vertical_alignment="center"):
+                st.caption(plain(chart.when_empty), text_alignment="center")
+            return
 
-        def open_files() -> None:
+        def open_behind() -> None:
             for point in st.session_state[key].selection.points:
                 number = point["curve_number"]
                 if number < len(chart.traces) and (behind := chart.traces[number].behind):
@@ -55,26 +60,21 @@ def show_chart(chart: Chart, starts: Sequence[datetime], seconds: int) -> None:
 
         opens = any(trace.behind for trace in chart.traces)
         st.plotly_chart(
-            figure_of(chart, starts, seconds),
+            _figure_of(chart, starts, seconds),
             key=key,
-            on_select=open_files if opens else "ignore",
+            on_select=open_behind if opens else "ignore",
             selection_mode="points",
             config={"displayModeBar": False},
             alt=f"{chart.title}, over time",
         )
 
 
-def figure_of(chart: Chart, starts: Sequence[datetime], seconds: int) -> dict[str, Any]:
+def _figure_of(chart: Chart, starts: Sequence[datetime], seconds: int) -> dict[str, Any]:
     x = [f"{start:%Y-%m-%d %H:%M}" for start in starts]
-    every = [
-        v
-        for values in (*(t.values for t in chart.traces), chart.before or ())
-        for v in values
-        if v is not None
-    ]
+    every = _values_in(chart)
     highest = max([*every, chart.threshold or 0])
     # A threshold far above the figures would flatten them, so it is then only named.
-    is_far = chart.unit == "seconds" and bool(every) and highest > 20 * max(every)
+    is_far = chart.unit == "seconds" and highest > 20 * max(every)
     scale, suffix = 1, "B" if chart.unit == "bytes" else ""
     if chart.unit == "seconds":
         top = max(every) if is_far else highest
@@ -104,15 +104,16 @@ def figure_of(chart: Chart, starts: Sequence[datetime], seconds: int) -> dict[st
         data.append(trace("Period before", earlier, **line | (ticks if chart.as_bars else dotted)))
     if chart.changes:
         data.append(_change_marks(chart.changes, x))
-    half = seconds * 500
+    half, has_legend = seconds * 500, chart.traces[0].name != chart.title
     ends = [start.replace(tzinfo=None) for start in (starts[0], starts[-1])]
     layout: dict[str, Any] = {
         "template": {},
-        "height": 185,
-        "margin": {"t": 8, "b": 0, "l": 0, "r": 6},
+        "height": _HEIGHT,
+        # Given margins, and labels that may overflow, spare the browser measuring each label and drawing again.
+        "margin": {"t": 8, "b": 22, "l": 46, "r": 12, "autoexpand": has_legend},
         "barmode": "stack",
         "hovermode": "x unified",
-        "showlegend": chart.traces[0].name != chart.title,
+        "showlegend": has_legend,
         "legend": {
             "orientation": "h",
             "y": 1.04,
@@ -127,7 +128,7 @@ def figure_of(chart: Chart, starts: Sequence[datetime], seconds: int) -> dict[st
                 str(ends[0] - timedelta(milliseconds=half)),
                 str(ends[1] + timedelta(milliseconds=half)),
             ],
-            "fixedrange": True,
+            **_PLAIN_AXIS,
             "nticks": 6,
             "tickangle": 0,
             "tickformat": _tick_format((ends[1] - ends[0]).days),
@@ -135,27 +136,27 @@ def figure_of(chart: Chart, starts: Sequence[datetime], seconds: int) -> dict[st
         },
         "yaxis": {
             "rangemode": "tozero",
-            "fixedrange": True,
+            **_PLAIN_AXIS,
             "nticks": 5,
             "ticksuffix": suffix,
             "tickformat": {"share": ".0%", "seconds": ",~f"}.get(
                 chart.unit, "~s" if highest >= 1000 else ",~f"
             ),
         },
-        "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True},
     }
+    if chart.changes:
+        layout["yaxis2"] = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
     if chart.unit == "share":
         layout["yaxis"]["range"] = [0, 1.12]
     elif chart.unit == "count" and highest < 3 and len(chart.traces) * highest < 8:
         layout["yaxis"] |= {"dtick": 1} | ({} if highest else {"range": [0, 1]})
     _mark_threshold(layout, chart, scale, is_far)
-    if not every:
-        middle = {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0.5, "showarrow": False}
-        layout["annotations"] = [
-            middle | {"text": "<br>".join(map(html.escape, textwrap.wrap(chart.when_empty, 55)))}
-        ]
-        layout["yaxis"]["visible"], layout["shapes"], layout["showlegend"] = False, [], False
     return {"data": data, "layout": layout}
+
+
+def _values_in(chart: Chart) -> list[float]:
+    series = (*(trace.values for trace in chart.traces), chart.before or ())
+    return [value for values in series for value in values if value is not None]
 
 
 def _tick_format(days: int) -> str:
@@ -176,6 +177,7 @@ def _change_marks(changes: Mapping[int, Sequence[str]], x: Sequence[str]) -> dic
     return {
         "type": "scatter",
         "name": "Schema change",
+        "showlegend": False,
         "mode": "markers",
         "yaxis": "y2",
         "x": [x[number] for number in changes],

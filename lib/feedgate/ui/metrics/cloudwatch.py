@@ -33,7 +33,7 @@ def show_cloudwatch(desk: Desk) -> None:
             icon=":material/cloud_off:",
         )
         return
-    view = ask_view(desk, with_feeds=False)
+    view, toolbar = ask_view(desk, with_feeds=False)
     known = {str(series): series for series in _series(desk, repr(desk.actor))}
     usual = [name for name, series in known.items() if not series.dimensions][:6]
     wanted = [name for name in st.query_params.get("series", "").split("|") if name in known]
@@ -63,10 +63,8 @@ def show_cloudwatch(desk: Desk) -> None:
             columns[title] = found[number]
             chart = Chart(title, unit, [Trace(title, found[number])], as_bars=statistic == "Sum", before=old)
             show_chart(chart, starts, seconds)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(
-            f"Each point is {readable_age(timedelta(seconds=seconds))}. Late points take hours to appear."
-        )
+    st.caption(f"Each point is {readable_age(timedelta(seconds=seconds))}. Late points take hours to appear.")
+    with toolbar:
         download_button("cloudwatch", {"Period start": [start.isoformat() for start in starts], **columns})
 
 

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from feedgate.actions.expecting import visible_states
 from feedgate.actions.metrics import Question
@@ -34,8 +35,9 @@ class View:
     compares: bool
 
 
-def ask_view(desk: Desk, with_feeds: bool = True) -> View:
-    row = st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
+def ask_view(desk: Desk, with_feeds: bool = True) -> tuple[View, DeltaGenerator]:
+    """With the row of controls, for a button to be added."""
+    row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
     with row:
         names = [*RANGES, "custom"]
         chosen = st.segmented_control(
@@ -43,6 +45,8 @@ def ask_view(desk: Desk, with_feeds: bool = True) -> View:
             names,
             format_func=lambda name: "Custom" if name == "custom" else name,
             required=True,
+            size="large",
+            label_visibility="collapsed",
             **url.bound("range", names, "30d"),
         )
     zone = chosen_zone(desk)
@@ -50,12 +54,13 @@ def ask_view(desk: Desk, with_feeds: bool = True) -> View:
     start, end = (
         _ask_dates(end, zone) if chosen == "custom" else (end - timedelta(seconds=RANGES[chosen]), end)
     )
-    with row:
+    row.space("stretch")
+    with (row := row.container(horizontal=True, width=520, gap="xsmall", wrap=False)):
         fitting = {name: PERIOD_WORDS[PERIODS[name]] for name in fitting_periods(start, end)}
-        period = _choose("Period", "period", {_AUTOMATIC: "Automatic", **fitting})
-        word = _choose("Statistic", "statistic", {_AUTOMATIC: "Automatic"} | {s: s for s in STATISTICS})
         feeds = ask_feeds(desk) if with_feeds else ()
-        with st.popover("More", icon=":material/tune:"):
+        with st.popover("Options", icon=":material/tune:"):
+            period = _choose("Period", "period", {_AUTOMATIC: "Automatic", **fitting})
+            word = _choose("Statistic", "statistic", {_AUTOMATIC: "Automatic"} | {s: s for s in STATISTICS})
             compares = st.toggle(
                 "Compare with the period before",
                 key=_synced("compare", st.query_params.get("compare") == "1"),
@@ -63,7 +68,7 @@ def ask_view(desk: Desk, with_feeds: bool = True) -> View:
             )
             ask_zone(desk)
             every = _choose(
-                "Refresh", "refresh", {"off": "Off"} | {name: f"Every {name}" for name in _REFRESH}, 220
+                "Refresh", "refresh", {"off": "Off"} | {name: f"Every {name}" for name in _REFRESH}
             )
     if every in _REFRESH:
         st.fragment(_refresh, run_every=_REFRESH[every])(time.monotonic() + _REFRESH[every] / 2)
@@ -71,7 +76,7 @@ def ask_view(desk: Desk, with_feeds: bool = True) -> View:
     periods = periods_of(start, end, period, zone)
     if chosen != "custom":  # Exactly as long as its name, so that the week before falls on the same weekdays.
         periods = periods.last(-(-RANGES[chosen] // periods.seconds))
-    return View(Question(periods, statistic, feeds), compares)
+    return View(Question(periods, statistic, feeds), compares), row
 
 
 def ask_feeds(desk: Desk) -> tuple[str, ...]:
@@ -80,6 +85,7 @@ def ask_feeds(desk: Desk) -> tuple[str, ...]:
         "Feeds",
         list(dict.fromkeys((*names, *chosen_feeds()))),
         placeholder="All feeds",
+        label_visibility="collapsed",
         key=_synced("feed", list(chosen_feeds())),
         on_change=lambda: url.go(feed=",".join(st.session_state["metrics feed"])),
     )
@@ -101,9 +107,9 @@ def chosen_zone(desk: Desk) -> ZoneInfo:
     return ZoneInfo(name) if name in zone_names(usual.key) else usual
 
 
-def _choose(label: str, name: str, words: Mapping[str, str], width: int = 120) -> str:
+def _choose(label: str, name: str, words: Mapping[str, str]) -> str:
     binding = url.bound(name, words, next(iter(words)))
-    return str(st.selectbox(label, list(words), format_func=words.__getitem__, width=width, **binding))
+    return str(st.selectbox(label, list(words), format_func=words.__getitem__, width=220, **binding))
 
 
 def _synced(name: str, value: object) -> str:

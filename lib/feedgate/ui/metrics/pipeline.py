@@ -5,6 +5,7 @@ from concurrent.futures import Future, wait
 from datetime import UTC, datetime
 from functools import partial
 from itertools import cycle
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -13,6 +14,7 @@ from feedgate.actions.run_history import EndedRun, RunHistory, run_history
 from feedgate.intake.faults import describe
 from feedgate.monitoring.periods import DAY, Periods
 from feedgate.monitoring.series import Statistic, Values, aggregated
+from feedgate.services.airflow import RunState
 from feedgate.ui import background, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.metrics.charts import Chart, Trace
@@ -20,15 +22,24 @@ from feedgate.ui.metrics.controls import View
 
 _ASK_EVERY, _STALE, _PATIENCE = 10, 30, 0.2  # Seconds.
 _DAG_COLOURS = ("#3b7be0", "#8a63d2", "#1596a6", "#c26aa0", "#b08a2e", "#8791a0")
-_OUTCOMES: tuple[tuple[str, bool, states.Colour], ...] = (
-    ("Succeeded", True, "green"),
-    ("Failed", False, "red"),
-)
-_DISPATCHES: dict[str, tuple[states.Colour, tuple[str, ...]]] = {
-    "Succeeded": ("green", ("succeeded",)),
-    "Failed or refused": ("red", ("failed", "refused")),
-    "Under way": ("blue", ("waiting", "sent", "running")),
-    "Not sent": ("gray", ("cancelled", "not_sent")),
+
+
+class Bar(NamedTuple):
+    label: str
+    colour: states.Colour
+    states: tuple[str, ...]
+
+
+# By the name that a click on each puts in the URL.
+RUN_BARS = {
+    "runs_succeeded": Bar("Succeeded", "green", (RunState.SUCCESS,)),
+    "runs_failed": Bar("Failed", "red", (RunState.FAILED,)),
+}
+DISPATCH_BARS = {
+    "dispatches_succeeded": Bar("Succeeded", "green", ("succeeded",)),
+    "dispatches_failed": Bar("Failed or refused", "red", ("failed", "refused")),
+    "dispatches_under_way": Bar("Under way", "blue", ("waiting", "sent", "running")),
+    "dispatches_not_sent": Bar("Not sent", "gray", ("cancelled", "not_sent")),
 }
 
 
@@ -40,15 +51,16 @@ def pipeline_charts(desk: Desk, view: View) -> Iterator[Chart]:
     dispatches = [d for d in found if not view.asked.feeds or d.feed in view.asked.feeds]
     traces = [
         Trace(
+            bar.label,
+            _counts([d.at.timestamp() for d in dispatches if d.state in bar.states], periods),
+            states.HEX[bar.colour],
             name,
-            _counts([d.at.timestamp() for d in dispatches if d.state in its], periods),
-            states.HEX[colour],
         )
-        for name, (colour, its) in _DISPATCHES.items()
+        for name, bar in DISPATCH_BARS.items()
     ]
     earlier = _counts([d.at.timestamp() for d in dispatches], before) if before else None
     yield Chart(
-        "Dispatches", "count", traces, "By when each was owed, and how it stands now.", True, before=earlier
+        "Dispatches", "count", traces, "By when each was made, and how it stands now.", True, before=earlier
     )
     yield from _run_charts(desk, view, start, before)
 
@@ -62,16 +74,20 @@ def _run_charts(desk: Desk, view: View, start: float, before: Periods | None) ->
         pairs = zip(over.edges, aggregated(points, over, of), strict=False)
         return [value if edge >= history.known_from else None for edge, value in pairs]
 
-    about, runs = "Of the allowed DAGs but the tick, whichever feeds they handled.", history.runs
+    about, runs = (
+        "Of every DAG on the Runs page but the one that runs each minute, whichever feeds they handled.",
+        history.runs,
+    )
     if runs and history.known_from > start:
         about += " Older runs are still being read from Airflow."
     outcomes = [
         Trace(
+            bar.label,
+            values([run for run in runs if run.succeeded == (RunState.SUCCESS in bar.states)], periods, None),
+            states.HEX[bar.colour],
             name,
-            values([run for run in runs if run.succeeded == went_well], periods, None),
-            states.HEX[colour],
         )
-        for name, went_well, colour in _OUTCOMES
+        for name, bar in RUN_BARS.items()
     ]
     earlier = values(runs, before, None) if before else None
     yield Chart("DAG runs", "count", outcomes, about, as_bars=True, before=earlier, when_empty=why)

@@ -28,17 +28,29 @@ def show_scorecard(desk: Desk) -> None:
     numbers = range(last, min(first.year * 12 + first.month - 1, last) - 1, -1)[:_MOST_MONTHS]
     months = {f"{(day := date(n // 12, n % 12 + 1, 1)):%Y-%m}": day for n in numbers}
     usual = list(months)[min(today.day <= _DAYS_TO_SETTLE, len(months) - 1)]
-    with (row := st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")):
+    with (row := st.container(horizontal=True, vertical_alignment="center", gap="xsmall")):
         binding = url.bound("month", months, usual)
         month = st.selectbox(
-            "Month", list(months), format_func=lambda m: f"{months[m]:%B %Y}", width=180, **binding
+            "Month",
+            list(months),
+            format_func=lambda m: f"{months[m]:%B %Y}",
+            width=180,
+            label_visibility="collapsed",
+            **binding,
         )
         kinds = ("partner", "feed")
         by = st.segmented_control(
-            "By", kinds, format_func=str.capitalize, required=True, **url.bound("by", kinds, "partner")
+            "By",
+            kinds,
+            format_func="By {}".format,
+            required=True,
+            size="large",
+            label_visibility="collapsed",
+            **url.bound("by", kinds, "partner"),
         )
         feeds = ask_feeds(desk)
-        ask_zone(desk)
+        with st.popover("Options", icon=":material/tune:"):
+            ask_zone(desk)
     if not (scores := metrics.scores(*desk, months[month], zone, feeds, by == "feed")):
         st.info("No file landed or was due in this month.", icon=":material/search_off:")
         return
@@ -48,16 +60,26 @@ def show_scorecard(desk: Desk) -> None:
         download_button(
             f"scorecard-{month}", exact | {"Time to fix in seconds": [s.seconds_to_fix for s in scores]}
         )
+    _show_totals(scores)
     shares = {
         name: st.column_config.ProgressColumn(
-            help=DEFINITIONS[name], format="%.0f%%", min_value=0, max_value=100
+            help=DEFINITIONS[name], format="%.0f%%", min_value=0, max_value=100, width=170
         )
         for name in ("On time", "Right first time")
     }
     show_table(columns, "The scorecard", shares, most_rows=14)
-    for name, definition in DEFINITIONS.items():
-        st.markdown(f"**{name}.** :gray[{definition}]")
+    st.caption("  \n".join(f"**{name}.** {definition}" for name, definition in DEFINITIONS.items()))
     st.caption("A partner is the first part of a feed's name. A feed without a deadline has no files due.")
+
+
+def _show_totals(scores: Sequence[Score]) -> None:
+    due, files = sum(s.due for s in scores), sum(s.files for s in scores)
+    on_time, right = sum(s.on_time for s in scores), sum(s.right_first_time for s in scores)
+    with st.grid(4, min_column_width=120):
+        st.metric("On time", f"{on_time / due:.1%}" if due else "–")
+        st.metric("Late or missing", f"{due - on_time:,} of {due:,}")
+        st.metric("Right first time", f"{right / files:.1%}" if files else "–")
+        st.metric("Failed", f"{files - right:,} of {files:,}")
 
 
 def _columns(scores: Sequence[Score], heading: str) -> dict[str, Sequence[object]]:

@@ -1,7 +1,5 @@
 """The Rules tab of a file: each rule's result, and the rows that fail."""
 
-import csv
-import io
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePosixPath
@@ -13,7 +11,7 @@ from feedgate.actions import rule_rows
 from feedgate.actions.rule_rows import FailingRows
 from feedgate.contracts.rules.model import waiver_of
 from feedgate.contracts.rules.words import demand, finding
-from feedgate.core.masking import inert
+from feedgate.core.masking import inert, spreadsheet
 from feedgate.core.words import counted, readable_size
 from feedgate.ledger.records import Delivery
 from feedgate.ledger.state import FeedState
@@ -117,9 +115,5 @@ def _download_button(desk: Desk, state: FeedState, delivery: Delivery, revealed:
 
 
 def as_csv(found: FailingRows) -> bytes:
-    writer = csv.writer(text := io.StringIO())
-    writer.writerow(["Line", "Breaks", *map(inert, found.columns)])
-    writer.writerows(
-        [row.line, inert("; ".join(row.rules)), *(inert(c or "") for c in row.cells)] for row in found.rows
-    )
-    return text.getvalue().encode("utf-8-sig")
+    rows = ([row.line, "; ".join(row.rules), *row.cells] for row in found.rows)
+    return spreadsheet(["Line", "Breaks", *found.columns], rows)

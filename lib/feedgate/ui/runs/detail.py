@@ -13,7 +13,7 @@ from feedgate.core.words import counted
 from feedgate.services.airflow import INGEST_DAG, REPROCESS_DAG, RunState
 from feedgate.services.airflow.model import TaskRun
 from feedgate.store.layout import path_of
-from feedgate.ui import feedback, states, url
+from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.runs import controls
 from feedgate.ui.runs.live import redraw_when_changed
@@ -28,9 +28,7 @@ def show_run(desk: Desk, dag_id: str, run_id: str) -> None:
     def ask(desk: Desk) -> RunView:
         return browsing.run_view(*desk, dag_id, run_id)
 
-    st.button(
-        "All runs", icon=":material/arrow_back:", type="tertiary", on_click=lambda: url.go(dag=None, id=None)
-    )
+    parts.back_button("All runs", "dag", "id")
     try:
         view = ask(desk)
     except FeedgateError as error:
@@ -52,10 +50,8 @@ def show_run(desk: Desk, dag_id: str, run_id: str) -> None:
 
 def _show_heading(desk: Desk, view: RunView) -> None:
     run, is_barred = view.run, not may_run(desk.actor, view.allowed)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.title(plain(view.allowed.name), anchor=False, width="content")
-        is_cancelled = view.cancelled_by and run.state == RunState.FAILED
-        st.markdown(states.badge("cancelled" if is_cancelled else look_of(run.state)), width="stretch")
+    is_cancelled = view.cancelled_by and run.state == RunState.FAILED
+    with parts.title_row(view.allowed.name):
         if run.state == RunState.FAILED:
             st.button(
                 "Retry failed tasks",
@@ -76,9 +72,9 @@ def _show_heading(desk: Desk, view: RunView) -> None:
         f"by {view.started_by}" if view.started_by else why_started(run).lower(),
         run.seconds is not None and f"took {took(run.seconds)}",
         is_cancelled and f"cancelled by {view.cancelled_by}",
-        f"{run.dag_id}, run {run.run_id}",
     )
-    st.caption(plain(" · ".join(fact for fact in facts if fact)))
+    with parts.facts_row(["cancelled" if is_cancelled else look_of(run.state)], *facts):
+        st.caption(plain(f"{run.dag_id}, run {run.run_id}"))
 
 
 def _show_failure(desk: Desk, view: RunView) -> None:

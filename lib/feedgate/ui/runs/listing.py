@@ -12,15 +12,15 @@ from feedgate.core.errors import FeedgateError
 from feedgate.core.words import counted
 from feedgate.services.airflow import INGEST_DAG, REPROCESS_DAG, TICK_DAG, Run, RunPage, RunState
 from feedgate.services.airflow.model import BrokenFile
-from feedgate.ui import feedback, states, url
+from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.card import card
 from feedgate.ui.desk import Desk
 from feedgate.ui.runs import controls
 from feedgate.ui.runs.handovers import show_failing_handovers
 from feedgate.ui.runs.live import redraw_when_changed
 from feedgate.ui.runs.starting import start_dialog
-from feedgate.ui.runs.words import look_of, took, why_started
-from feedgate.ui.tables import show_records, time_column
+from feedgate.ui.runs.table import show_run_table
+from feedgate.ui.runs.words import look_of
 from feedgate.ui.text import plain
 
 _DAGS_A_PAGE, _RUNS_A_PAGE = 5, 50
@@ -50,10 +50,9 @@ def show_runs(desk: Desk) -> None:
     if not views:
         st.info("No DAG is allowed for you yet. An admin names them in the setting airflow.dags.")
         return
-    troubles, rows = st.container(gap="xsmall"), st.container(border=True, gap="xsmall")
-    pages = -(-len(views) // _DAGS_A_PAGE)
-    first = (st.pagination(pages, key="dags page") - 1) * _DAGS_A_PAGE if pages > 1 else 0
-    shown = views[first : first + _DAGS_A_PAGE]
+    troubles = st.container(gap="xsmall")
+    with parts.paged(views, _DAGS_A_PAGE, "DAGs") as shown:
+        rows = st.container(border=True, gap="xsmall")
     with ThreadPoolExecutor() as pool:
         recent = pool.submit(browsing.recent_runs, *desk, [view.dag.dag_id for view in shown])
         broken = pool.submit(browsing.broken_files, *desk, views)
@@ -112,19 +111,11 @@ def _show_list(desk: Desk, views: Sequence[DagView]) -> None:
             "State",
             _FILTERS,
             required=True,
+            size="large",
             label_visibility="collapsed",
             **url.bound("state", _FILTERS, "All", resets),
         )
-        only = st.selectbox(
-            "DAG",
-            allowed,
-            format_func=lambda dag_id: allowed[dag_id].name,
-            placeholder="All DAGs",
-            index=None,
-            label_visibility="collapsed",
-            width=240,
-            **url.bound("of", allowed, None, resets),
-        )
+        only = parts.filter_box("DAG", "of", list(allowed), lambda dag: allowed[dag].name, 200, resets)
     # The tick runs each minute, and would bury the rest.
     dag_ids = [only] if only else [each for each in allowed if each != TICK_DAG or wanted == "Failed"]
     asked = st.query_params.get("page", "")
@@ -134,9 +125,9 @@ def _show_list(desk: Desk, views: Sequence[DagView]) -> None:
         return browsing.runs(*desk, dag_ids, _FILTERS[wanted], _RUNS_A_PAGE, (number - 1) * _RUNS_A_PAGE)
 
     page = ask(desk)
-    runs = {f"{run.dag_id} {run.run_id}": run for run in page.runs}
-    chosen = [runs[key] for key in _show_table(desk, runs, views)] if runs else []
-    if not runs:
+    names = {dag_id: each.name for dag_id, each in allowed.items()}
+    chosen = show_run_table(desk, page.runs, names, _open, choosable=True) if page.runs else []
+    if not page.runs:
         st.info("No run matches. Start one above, or choose another state.", icon=":material/play_circle:")
     with bar:
         st.caption(counted(page.total, "run"))
@@ -149,29 +140,8 @@ def _show_list(desk: Desk, views: Sequence[DagView]) -> None:
     redraw_when_changed(page, ask, _LOOK_EVERY)
 
 
-def _show_table(desk: Desk, runs: dict[str, Run], views: Sequence[DagView]) -> list[str]:
-    names = {view.dag.dag_id: view.allowed.name for view in views}
-    moments = (run.started_at or run.due_at or run.queued_at for run in runs.values())
-    return show_records(
-        "runs",
-        list(runs),
-        {
-            "State": [states.state_cell(look_of(run.state)) for run in runs.values()],
-            "DAG": [names[run.dag_id] for run in runs.values()],
-            "Start": [moment and desk.local(moment).replace(tzinfo=None) for moment in moments],
-            "Took": [took(run.seconds) for run in runs.values()],
-            "Why": [why_started(run) for run in runs.values()],
-            "Run": [run.run_id for run in runs.values()],
-        },
-        "Airflow's runs, newest first",
-        lambda key: url.go(dag=runs[key].dag_id, id=runs[key].run_id),
-        {
-            "State": states.state_column("State"),
-            "Start": time_column("Start", desk.workspace.settings.timezone),
-        },
-        most_rows=10,
-        choosable=True,
-    )
+def _open(run: Run) -> None:
+    url.go(dag=run.dag_id, id=run.run_id)
 
 
 def _show_buttons(chosen: Sequence[Run]) -> None:

@@ -12,6 +12,7 @@ from feedgate.store.layout import path_of
 from feedgate.ui import url
 from feedgate.ui.desk import Desk
 from feedgate.ui.schemas.viewer import show_diff
+from feedgate.ui.session import remembered
 
 _UPLOAD = "upload"
 _MOST_DELIVERIES = 300
@@ -33,12 +34,8 @@ def show_comparison(desk: Desk, feed: str | None) -> None:
             if source != _UPLOAD:
                 chosen.append((labels[source], sources[source][1]()))
             elif upload := st.file_uploader("A CSV file, or a schema document", key=f"upload {name}"):
-                if st.session_state.get(f"side {name}", (None,))[0] != upload.file_id:
-                    st.session_state[f"side {name}"] = (
-                        upload.file_id,
-                        comparing.upload_side(upload.name, upload.getvalue()),
-                    )
-                chosen.append((upload.name, st.session_state[f"side {name}"][1]))
+                read = partial(comparing.upload_side, upload.name, upload.getvalue())
+                chosen.append((upload.name, remembered(f"side {name}", upload.file_id, read)))
     if len(chosen) == 2:
         (before, old), (after, new) = chosen
         show_diff(contract, old, new, compare(old, new), (before, after))

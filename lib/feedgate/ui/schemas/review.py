@@ -12,7 +12,7 @@ from feedgate.contracts.history import describe_edit, rules_on_changed_columns
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.words import counted, listed
 from feedgate.store.layout import path_of
-from feedgate.ui import decision_dialogs, feedback, states, url
+from feedgate.ui import decision_dialogs, feedback, parts, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.effect import show_effect
 from feedgate.ui.following import release
@@ -26,7 +26,7 @@ def show_review(desk: Desk, groups: Sequence[Group]) -> None:
     group = _choose_group(groups)
     propose = partial(accepting.propose, *desk, group.feed, group.ids[0])
     suggested = propose()
-    change, decision = st.columns([5, 2], gap="medium")
+    change, decision = parts.main_and_side(290)
     with change:
         st.header(plain(states.cause_title(group.cause)), anchor=False)
         others = f" and {counted(len(group.ids) - 1, 'later file')}" * (len(group.ids) > 1)
@@ -47,7 +47,7 @@ def show_review(desk: Desk, groups: Sequence[Group]) -> None:
             show_diff(
                 contract, proposal.before, proposal.after, proposal.pairs, (before, path_of(group.keys[0]))
             )
-    with decision, st.container(border=True):
+    with decision, st.container(border=True, gap="xsmall"):
         _show_decision(desk, group, proposal)
 
 
@@ -101,11 +101,14 @@ def _show_decision(desk: Desk, group: Group, proposal: Proposal) -> None:
         args=(proposal, key),
         disabled=desk.is_read_only or bool(proposal.unanswered),
     )
-    with st.container(horizontal=True):
-        for label, opener in (("Reject", decision_dialogs.reject), ("Dismiss", decision_dialogs.dismiss)):
+    with st.container(horizontal=True, gap="xsmall"):
+        for label, opener in (
+            ("Write to partner", decision_dialogs.reject),
+            ("Dismiss", decision_dialogs.dismiss),
+        ):
             st.button(
                 label,
-                width="stretch",
+                width="content" if label == "Dismiss" else "stretch",
                 on_click=opener,
                 args=(group.feed, group.ids),
                 disabled=desk.is_read_only,

@@ -9,7 +9,7 @@ from feedgate.contracts.history import describe_edit
 from feedgate.ledger.records import Version
 from feedgate.ledger.state import FeedState
 from feedgate.store.layout import path_of
-from feedgate.ui import feedback, url
+from feedgate.ui import feedback, parts, url
 from feedgate.ui.decision_dialogs import ask_reason
 from feedgate.ui.desk import Desk
 from feedgate.ui.effect import show_edits, show_effect
@@ -27,11 +27,9 @@ def show_timeline(desk: Desk, feed: str) -> None:
         return
     if state.proposal:
         approvals.show_card(desk, state)
-    newest_first = state.versions[::-1]
-    pages = -(-len(newest_first) // _VERSIONS_A_PAGE)
-    first = (st.pagination(pages, key=f"versions {feed}") - 1) * _VERSIONS_A_PAGE if pages > 1 else 0
-    for version in newest_first[first : first + _VERSIONS_A_PAGE]:
-        _show_version(desk, state, version)
+    with parts.paged(state.versions[::-1], _VERSIONS_A_PAGE, f"versions {feed}") as shown:
+        for version in shown:
+            _show_version(desk, state, version)
 
 
 def _show_version(desk: Desk, state: FeedState, version: Version) -> None:

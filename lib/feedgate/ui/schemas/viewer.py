@@ -10,12 +10,11 @@ from feedgate.contracts.diff import Pair, Side, changes_in, type_words
 from feedgate.contracts.model import Contract
 from feedgate.core.words import counted
 from feedgate.reading.profile import ColumnProfile
-from feedgate.ui import states
+from feedgate.ui import parts, states
 from feedgate.ui.columns import distinct, distribution, show_column_table, values_in_words
 from feedgate.ui.text import plain
 
 _CHANGES_A_PAGE = 10
-_WIDTHS = (4, 5, 4)
 
 
 def show_diff(contract: Contract, old: Side, new: Side, pairs: list[Pair], headings: tuple[str, str]) -> None:
@@ -46,29 +45,25 @@ def _show_changes(pairs: Sequence[Pair], old_rows: int, new_rows: int, headings:
             "Find a column", placeholder="Find a column", label_visibility="collapsed", live=True
         )
         pairs = [p for p in pairs if any(c and word.casefold() in c.name.casefold() for c in (p.old, p.new))]
-    pages = -(-len(pairs) // _CHANGES_A_PAGE)
-    first = (st.pagination(pages, key=f"changes of {pages}") - 1) * _CHANGES_A_PAGE if pages > 1 else 0
-    with st.container(gap="xsmall"):
-        left, _, right = st.columns(_WIDTHS)
-        left.caption(f"Before: {plain(headings[0])}")
-        right.caption(f"After: {plain(headings[1])}")
-        for pair in pairs[first : first + _CHANGES_A_PAGE]:
-            left, middle, right = st.container(border=True).columns(_WIDTHS)
-            with left:
-                _show_side(pair.old, old_rows, states.HEX["gray"])
-            middle.markdown("\n\n".join(_verdicts(pair)))
-            with right:
-                _show_side(pair.new, new_rows, states.HEX["blue"])
+    with parts.paged(pairs, _CHANGES_A_PAGE, "changes") as shown:
+        for pair in shown:
+            with st.container(border=True, gap="xsmall"):
+                st.markdown("  \n".join(_verdicts(pair)))
+                left, right = st.columns(2, divider=True)
+                with left:
+                    _show_side(f"Before: {headings[0]}", pair.old, old_rows, states.HEX["gray"])
+                with right:
+                    _show_side(f"After: {headings[1]}", pair.new, new_rows, states.HEX["blue"])
 
 
 def _verdicts(pair: Pair) -> list[str]:
     verdicts = []
     for change in pair.changes:
         badge = states.badge("breaking" if change.breaking else "compatible")
-        verdicts.append(f"**{change.kind.capitalize()}** &nbsp;{badge}  \n:gray[{plain(change.reason)}]")
+        verdicts.append(f"**{change.kind.capitalize()}** &nbsp;{badge}&ensp;{plain(change.reason)}")
     if guess := pair.suggestion:
         sure = f"{guess.confidence:.0%} sure: " if guess.confidence < 1 else ""
-        verdicts.append(f":small[{sure}{plain('; '.join(guess.evidence))}]")
+        verdicts.append(f":small[:gray[{sure}{plain('; '.join(guess.evidence))}]]")
     if pair.new and (misfit := pair.new.misfit) and misfit.values:
         examples = ", ".join(
             f"{value} (line {line})" for line, value in zip(misfit.lines[:3], misfit.values, strict=False)
@@ -77,11 +72,12 @@ def _verdicts(pair: Pair) -> list[str]:
     return verdicts
 
 
-def _show_side(column: ColumnProfile | None, rows: int, colour: str) -> None:
+def _show_side(heading: str, column: ColumnProfile | None, rows: int, colour: str) -> None:
+    lines = [f":small[:gray[{plain(heading)}]]"]
     if column is None:
-        st.markdown(":gray[Not there]")
+        st.markdown(f"{lines[0]}  \nNot there")
         return
-    lines = [f"**{plain(column.name)}** &nbsp;:gray[{type_words(column)}]"]
+    lines.append(f"**{plain(column.name)}** &nbsp;:gray[{type_words(column)}]")
     if rows and (column.unique_count or column.null_count):
         lines.append(f":small[{column.null_count / rows:.0%} empty · {distinct(column)} distinct]")
     if values := values_in_words(column):

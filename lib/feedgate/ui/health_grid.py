@@ -1,4 +1,4 @@
-"""Today's figures, and each feed's recent days."""
+"""Each feed's recent days, as a grid of squares."""
 
 from datetime import date, timedelta
 
@@ -6,41 +6,22 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from feedgate.actions import expecting, feeds, files, overview
-from feedgate.core.words import counted, readable_age
-from feedgate.ui import states, url
+from feedgate.core.words import counted
+from feedgate.ui import feedback, states, url
 from feedgate.ui.desk import Desk
 
 _DAYS = 30
+_KEY = "health grid"
 _MOST_FEEDS = 25
-# A sign in each square, so that the grid reads without colour.
+# Trouble has a sign, so that the grid reads without colour. A good day is pale and plain, so that trouble stands out.
 _SQUARES: dict[str, tuple[str, states.Colour, str]] = {
-    "passed": ("Passed", "green", "✓"),
+    "passed": ("Passed", "green", ""),
     "failed": ("Failed", "red", "✕"),
     "late": ("Late, not arrived", "orange", "!"),
     "arrived_late": ("Passed, came late", "green", "!"),
     "waiting": ("Waiting", "blue", "…"),
     "closed": ("Withdrawn, dismissed or excused", "gray", "–"),
 }
-
-
-def show_today(desk: Desk) -> None:
-    figures = overview.figures_of_day(*desk, overview.today(desk.workspace))
-    waiting = files.count_files(*desk, files.FileFilter(statuses=["waiting"]))["incoming"]
-    seconds = figures.median_seconds
-    st.header("Today", anchor=False, help=f"Since midnight, {desk.workspace.settings.timezone}.")
-    with st.container(border=True), st.grid(2, min_column_width=90):
-        st.metric("Passed", f"{figures.passed:,}")
-        st.metric("Failed", f"{figures.failed:,}", help="Judged today, and not passed since.")
-        st.metric("Duplicates", f"{figures.duplicates:,}")
-        st.metric("Waiting now", f"{waiting:,}")
-        st.metric("Rows passed", figures.rows, format="compact")
-        st.metric("Time to verdict", _duration(seconds), help="The median, from landing.")
-
-
-def _duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "–"
-    return f"{seconds:.1f} s" if seconds < 60 else readable_age(timedelta(seconds=seconds))
 
 
 def show_health_grid(desk: Desk) -> None:
@@ -61,13 +42,21 @@ def show_health_grid(desk: Desk) -> None:
     chart = _grid(names, days, squares := _with_deadlines(desk, names, days))
     options = {"displayModeBar": False}
     alt = "The state of each feed's files, by day"
-    event = st.plotly_chart(
-        chart, key="health grid", on_select="rerun", selection_mode="points", config=options, alt=alt
-    )
-    for point in event.selection.points[:1]:
-        if squares.get((point["y"], date.fromisoformat(point["x"][:10])), ("",))[0] == "late":
-            url.open_page("feeds", feed=point["y"], tab="Deadline")
-        url.open_page("files", place="all", feed=point["y"], day=point["x"])
+
+    def open_square() -> None:
+        for point in st.session_state[_KEY].selection.points[:1]:
+            feed, day = point["y"], date.fromisoformat(point["x"][:10])
+            _open_square(feed, day, squares.get((feed, day)))
+
+    st.plotly_chart(chart, key=_KEY, on_select=open_square, selection_mode="points", config=options, alt=alt)
+
+
+@feedback.callback
+def _open_square(desk: Desk, feed: str, day: date, square: tuple[str, int] | None) -> None:
+    if square and square[0] == "late":
+        url.open_page("feeds", feed=feed, tab="Deadline")
+    found = files.list_files(*desk, files.FileFilter(feeds=[feed], since=day, until=day), 2)
+    url.open_page("files", **({"file": found[0].id} if len(found) == 1 else {"feed": feed, "day": str(day)}))
 
 
 def _with_deadlines(
@@ -100,18 +89,25 @@ def _grid(names: list[str], days: list[date], found: dict[tuple[str, date], tupl
     for state, (label, colour, sign) in _SQUARES.items():
         cells = [
             (name, day, count)
-            for (name, day), (its, count) in found.items()
+            for (name, day), (its, count) in sorted(
+                found.items()
+            )  # The same chart each time, so that the browser keeps it.
             if its == state and name in names
         ]
         chart.add_scatter(
             x=[str(day) for _, day, _ in cells],
             y=[name for name, _, _ in cells],
             hovertext=[counted(count, "file") for _, _, count in cells],
-            name=f"{sign} {label}",
-            mode="markers+text",
+            name=f"{sign} {label}".strip(),
+            mode="markers+text" if sign else "markers",
             text=sign,
             textfont={"color": "white", "size": 11},
-            marker={"symbol": "square", "size": 19, "color": states.HEX[colour]},
+            marker={
+                "symbol": "square",
+                "size": 19,
+                "color": states.HEX[colour],
+                "opacity": 1 if sign else 0.45,
+            },
             hovertemplate=f"%{{y}}, %{{x|%a %-d %b}}: %{{hovertext}}, {label.lower()}<extra></extra>",
         )
     edges = [f"{days[0] - timedelta(days=1)} 12:00", f"{days[-1]} 12:00"]

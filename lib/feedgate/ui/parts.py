@@ -1,0 +1,87 @@
+"""Small parts that look and act the same on every page."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal, TypeVar
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from feedgate.ui import states, url
+from feedgate.ui.text import plain
+
+Item = TypeVar("Item")
+
+
+def search_box(hint: str, width: int | Literal["stretch"] = "stretch") -> str:
+    typed = st.text_input(
+        "Search",
+        placeholder=hint,
+        icon=":material/search:",
+        label_visibility="collapsed",
+        live=True,
+        width=width,
+        **url.bound("search", None, ""),
+    )
+    return typed or ""
+
+
+def filter_box(
+    label: str,
+    name: str,
+    options: Sequence[str],
+    words: Callable[[str], str] = str,
+    width: int | Literal["stretch"] = "stretch",
+    resets: Sequence[str] = (),
+) -> str | None:
+    """One of `options`, or None for any. `name` is its URL parameter."""
+    chosen: str | None = st.selectbox(
+        label,
+        options,
+        None,
+        format_func=words,
+        placeholder=f"Any {label if label.isupper() else label.lower()}",
+        label_visibility="collapsed",
+        width=width,
+        **url.bound(name, options, None, resets),
+    )
+    return chosen
+
+
+@contextmanager
+def paged(items: Sequence[Item], each: int, key: str) -> Iterator[Sequence[Item]]:
+    """Gives the items of the chosen page. What is drawn inside goes above the page numbers."""
+    pages, space = -(-len(items) // each), st.container(gap="xsmall")
+    first = (st.pagination(pages, key=f"{key}, of {pages} pages") - 1) * each if pages > 1 else 0
+    with space:
+        yield items[first : first + each]
+
+
+def main_and_side(side: int) -> tuple[DeltaGenerator, DeltaGenerator]:
+    """The side keeps its width in a narrow window, where a share of it would be too little to read."""
+    row = st.container(horizontal=True, gap="medium")
+    return row.container(), row.container(width=side)
+
+
+def back_button(label: str, *forgotten: str) -> None:
+    """Drops those URL parameters, or all of them."""
+    leave = (lambda: url.go(**dict.fromkeys(forgotten))) if forgotten else st.query_params.clear
+    st.button(label, icon=":material/arrow_back:", type="tertiary", on_click=leave)
+
+
+@contextmanager
+def title_row(title: str) -> Iterator[None]:
+    """The title of one file, feed, run or dispatch. Its buttons are drawn inside."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title(plain(title), anchor=False)
+        with st.container(horizontal=True, width="content", gap="xsmall"):
+            yield
+
+
+@contextmanager
+def facts_row(looks: Sequence[str], *facts: object) -> Iterator[None]:
+    """States, and the facts that are not empty. Links are drawn inside."""
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        words = plain(" · ".join(str(fact) for fact in facts if fact))
+        st.markdown(f"{' '.join(map(states.badge, looks))} &ensp; :gray[{words}]", width="content")
+        yield
