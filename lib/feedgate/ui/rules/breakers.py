@@ -29,14 +29,14 @@ def breaker_cards(desk: Desk) -> list[partial[None]]:
 def _card(desk: Desk, breaker: Breaker, override: Override | None) -> None:
     tasks = listed(breaker.blocks) or "the end of the run"
     state, title, effect = "breaker_open", "Circuit breaker open", f"blocks {tasks}"
-    reasons = [f"{breaker.task_id} checks {breaker.check.words}.", *breaker.finding.reasons[:4]]
+    reasons = list(breaker.finding.reasons[:4])
     if override:
         state, title, effect = "let_through", "Circuit breaker overridden", f"lets {tasks} run"
         reasons.append(f"\n{override.by.actor}, until {desk.when(override.until)}: {override.reason}")
     elif breaker.failed_open and breaker.finding.outcome != "breach":
         state, title, effect = "fault", "Circuit breaker could not check", f"{tasks} went on unchecked"
-    facts = f"{breaker.dag_id} · {effect} · for {desk.age(breaker.since)}"
-    with card(state, title, facts, " ".join(reasons).replace(" \n", "\n")):
+    facts = f"{breaker.task_id} in {breaker.dag_id} · {effect} · for {desk.age(breaker.since)}"
+    with card(state, f"{title}: {breaker.check.words}", facts, " ".join(reasons).replace(" \n", "\n")):
         button = partial(st.button, args=(breaker.id,), disabled=desk.is_read_only)
         if breaker.check.kind == "feed" or breaker.stopped_run:
             button("Check again", key=f"check {breaker.id}", type="primary", on_click=_check_again, width=135)
