@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Lock
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -16,8 +17,11 @@ from feedgate.reading.blocks import Block
 from feedgate.reading.column_scan import ColumnScan
 from feedgate.reading.inference import FAMILIES, decide
 from feedgate.reading.options import ExpectedColumn
-from feedgate.reading.output import Recipe, Write, arrow_type, can_write, parquet_writer
+from feedgate.reading.output import Recipe, arrow_type, can_write, parquet_writer
 from feedgate.reading.profiler import ColumnPlan
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetWriter
 
 
 class Draft(ExitStack):
@@ -28,7 +32,7 @@ class Draft(ExitStack):
         self._path, self._expected = path, expected
         self._plans: list[ColumnPlan | None] = [None] * len(expected)
         self._schema: pa.Schema | None = None
-        self._write: Write | None = None
+        self._writer: ParquetWriter | None = None
         self._is_good, self._lock = True, Lock()
 
     def convert(self, block: Block, scans: Sequence[ColumnScan]) -> pa.RecordBatch | None:
@@ -45,11 +49,11 @@ class Draft(ExitStack):
 
     def write(self, batch: pa.RecordBatch) -> None:
         """In the file's order."""
-        if self._write is None:
+        if self._writer is None:
             named = zip(batch.schema.names, self._plans, strict=True)
             repeating = [name for name, plan in named if plan and plan.repetitive]
-            self._write = self.enter_context(parquet_writer(self._path, batch.schema, repeating))
-        self._write(batch)
+            self._writer = self.enter_context(parquet_writer(self._path, batch.schema, repeating))
+        self._writer.write_batch(batch)
 
     def hand_over(self, wanted: Recipe, destination: Path) -> bool:
         with self._lock:

@@ -1,10 +1,9 @@
 """A profiled table's typed values: as plain text, and as Parquet."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +21,8 @@ from feedgate.reading.profile import Profile
 from feedgate.reading.profiler import ColumnPlan
 from feedgate.reading.table import Table
 
-Write = Callable[[pa.RecordBatch], None]
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetWriter
 
 _WIDER: dict[ColumnType, tuple[ColumnType, ...]] = {
     "integer": ("decimal", "float"),
@@ -87,27 +87,14 @@ def recipe_for(profile: Profile, plans: Sequence[ColumnPlan], columns: Sequence[
 
 
 @contextmanager
-def parquet_writer(destination: Path, schema: pa.Schema, repeating: list[str]) -> Iterator[Write]:
-    """Encodes in a thread of its own, one batch behind, so that reading need not wait for it."""
+def parquet_writer(destination: Path, schema: pa.Schema, repeating: list[str]) -> Iterator["ParquetWriter"]:
     from pyarrow.parquet import ParquetWriter  # Slow to import, and `inspect` has no use for it.
-
-    writing: list[Future[None]] = []
-
-    def finish() -> None:
-        while writing:
-            writing.pop().result()
-
-    def write(batch: pa.RecordBatch) -> None:
-        finish()
-        writing.append(encoder.submit(writer.write_batch, batch))
 
     with (
         pa.OSFile(str(destination), "wb") as file,
         ParquetWriter(file, schema, use_dictionary=repeating, store_decimal_as_integer=True) as writer,
-        ThreadPoolExecutor(1, "feedgate-write") as encoder,
     ):
-        yield write
-        finish()
+        yield writer
 
 
 def write_parquet(
@@ -121,11 +108,11 @@ def write_parquet(
     try:
         written = 0
         with (
-            parquet_writer(destination, recipe.schema, repeating) as write,
+            parquet_writer(destination, recipe.schema, repeating) as writer,
             closing(table.map(recipe.batch_of)) as batches,
         ):
             for batch in filter(len, batches):
-                write(batch)
+                writer.write_batch(batch)
                 written += len(batch)
         if written != profile.row_count:
             raise FeedgateError("The file changed while it was being read. Try again.")
