@@ -4,7 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from feedgate.monitoring.snoozes import snoozes
+from feedgate.store import layout
 from feedgate.store.protocol import SourceChangedError
+from feedgate.store.records import DamagedRecordError
 
 
 @pytest.fixture
@@ -113,3 +116,10 @@ def test_a_source_that_is_gone_is_not_a_fault_of_the_store(store):
 def test_the_server_passes_the_probe_and_nothing_is_left(store):
     store.check_safe_moves()
     assert list(store.list("")) == []
+
+
+def test_a_damaged_record_is_named_and_not_quoted(desk):
+    desk.put(f"{layout.SNOOZES}all.json", '{"reason": "private"}')
+    with pytest.raises(DamagedRecordError, match=r"snoozes/all\.json is damaged") as raised:
+        snoozes(desk.store, desk.workspace.now())
+    assert "private" not in str(raised.value)

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError
+from feedgate.core.threads import side_by_side
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.identity import digest
 
@@ -24,13 +25,15 @@ def write_delivery_report(
     since, text = workspace.now() - timedelta(days=days), io.StringIO()
     writer = csv.writer(text)
     writer.writerow(_HEADINGS)
-    for feed in chosen:
-        for delivery in workspace.ledger.state(feed).deliveries.values():
+    for state in side_by_side(workspace.ledger.state, chosen):
+        for delivery in state.deliveries.values():
             arrival, cause = delivery.arrival, delivery.last.cause
             if arrival.arrived_at >= since and (delivery.is_held or not only_failed):
                 # A key starts with its place, so no partner's name can pass for a formula.
                 facts = (delivery.key, arrival.data_date, arrival.arrived_at.isoformat(timespec="seconds"))
-                writer.writerow((feed, *facts, delivery.status, delivery.row_count, cause and cause.code))
+                writer.writerow(
+                    (state.feed, *facts, delivery.status, delivery.row_count, cause and cause.code)
+                )
     key = f"reports/deliveries_{workspace.now():%Y-%m-%d}_{digest(run_id)[:6]}.csv"
     workspace.store.write(key, text.getvalue().encode())
     return workspace.store.url(key)

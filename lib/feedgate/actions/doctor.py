@@ -1,7 +1,6 @@
 """Checks the store and each service. `feedgate doctor` and Overview show the same list."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Literal
@@ -10,6 +9,7 @@ from feedgate.actions.workspace import Workspace, open_workspace
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import FeedgateError
 from feedgate.core.scratch import scratch_folder
+from feedgate.core.threads import side_by_side
 from feedgate.intake.faults import describe
 from feedgate.settings import Settings
 
@@ -67,6 +67,5 @@ def examine(settings: Settings, actor: Actor) -> dict[str, Finding]:
 
 
 def _run_all(workspace: Workspace) -> dict[str, Finding]:
-    with ThreadPoolExecutor(len(CHECKS)) as pool:
-        findings = pool.map(lambda check: run_check(workspace, check), CHECKS)
-        return {check.name: finding for check, finding in zip(CHECKS, findings, strict=True) if finding}
+    findings = side_by_side(lambda check: run_check(workspace, check), CHECKS)
+    return {check.name: finding for check, finding in zip(CHECKS, findings, strict=True) if finding}

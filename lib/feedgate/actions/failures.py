@@ -4,8 +4,6 @@ from contextlib import suppress
 from datetime import datetime
 from urllib.parse import quote
 
-from pydantic import ValidationError
-
 from feedgate.actions.runs.access import may_read, require_run
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import ServiceUnavailableError
@@ -16,6 +14,7 @@ from feedgate.monitoring.alerts import run_alert
 from feedgate.monitoring.routing import raise_alert
 from feedgate.services.airflow import AllowList, RunState, connect_any
 from feedgate.store import layout
+from feedgate.store.records import DamagedRecordError, read_record, record_keys, write_record
 
 
 class RunFailure(Record):
@@ -47,17 +46,17 @@ def record_run_failure(
         at=at or workspace.now(),
         is_timeout=is_timeout,
     )
-    workspace.store.write(_key(dag_id), failure.model_dump_json().encode())
+    write_record(workspace.store, _key(dag_id), failure)
     raise_alert(workspace.settings, workspace.store, run_alert(dag_id, message, "", failure.at))
 
 
 def run_failures(workspace: Workspace, actor: Actor) -> list[RunFailure]:
     actor.require(Role.VIEWER, "see failed runs")
     failures = []
-    for item in workspace.store.list(layout.RUN_FAILURES):
-        with suppress(ValidationError):
-            if blob := workspace.store.read(item.key):
-                failures.append(RunFailure.model_validate_json(blob.data))
+    for key in record_keys(workspace.store, layout.RUN_FAILURES):
+        with suppress(DamagedRecordError):
+            if failure := read_record(workspace.store, RunFailure, key):
+                failures.append(failure)
     allowed = AllowList(workspace.settings.airflow)
     return [
         failure

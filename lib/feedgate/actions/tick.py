@@ -13,10 +13,12 @@ from feedgate.actions.second_looks import take_second_looks
 from feedgate.actions.watching import keep_watch
 from feedgate.core.actor import Actor, Role
 from feedgate.core.scratch import clear_abandoned_scratch
+from feedgate.core.threads import side_by_side
 from feedgate.intake.arrivals import is_due
 from feedgate.intake.worker import unfinished_feeds, work_on
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.events import WHOLE_FEED
+from feedgate.store.lease import leased_among
 
 
 def tick(workspace: Workspace, actor: Actor) -> None:
@@ -34,7 +36,9 @@ def tick(workspace: Workspace, actor: Actor) -> None:
 
 def _finish_interrupted_work(workspace: Workspace, actor: Actor) -> None:
     by, ledger = workspace.author(actor), workspace.ledger
-    feeds = [feed for feed in unfinished_feeds(workspace) if is_due(ledger.state(feed), WHOLE_FEED, by.at)]
+    unfinished = unfinished_feeds(workspace)
+    states = side_by_side(ledger.state, unfinished - leased_among(workspace.store, unfinished))
+    feeds = [state.feed for state in states if is_due(state, WHOLE_FEED, by.at)]
     run_feeds(
         feeds, lambda feed: work_on(workspace, feed, by, lambda _: (), patience=0), None
     ).raise_for_faults()

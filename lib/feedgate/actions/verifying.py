@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +10,7 @@ import pyarrow.parquet as pq
 
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import FeedgateError
+from feedgate.core.threads import REQUEST_THREADS, side_by_side
 from feedgate.core.words import counted
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.records import Delivery
@@ -18,7 +18,8 @@ from feedgate.ledger.state import FeedState
 from feedgate.store import layout
 from feedgate.store.protocol import Store
 
-_FILES_AT_ONCE = 4
+_LARGE_BYTES = 64 * 1024**2
+_LARGE_FILES_AT_ONCE = 4  # Each is fetched to disk.
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +63,9 @@ def _verify_feed(workspace: Workspace, feed: str) -> Iterator[Finding]:
 
     clean = {info.key for info in store.list(layout.clean_folder(feed)) if info.key.endswith(".parquet")}
     deliveries = [delivery for delivery in state.deliveries.values() if delivery.standing != "reassigned"]
-    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-        found = list(pool.map(lambda delivery: [*_verify_delivery(store, feed, delivery)], deliveries))
+    is_heavy = any(delivery.size > _LARGE_BYTES for delivery in deliveries)
+    threads = _LARGE_FILES_AT_ONCE if is_heavy else REQUEST_THREADS
+    found = side_by_side(lambda delivery: [*_verify_delivery(store, feed, delivery)], deliveries, threads)
     now = ledger.state(feed)  # Workers and stewards go on meanwhile: what they have touched proves nothing.
     is_at_rest = partial(_is_at_rest, state, now)
     for delivery, findings in zip(deliveries, found, strict=True):

@@ -15,6 +15,7 @@ from feedgate.monitoring.watch import FeedWatch, Watch, look_at_feeds, read_watc
 from feedgate.outbox.box import Outbox
 from feedgate.outbox.envelope import Envelope
 from feedgate.store import layout
+from feedgate.store.records import swap_record
 
 if TYPE_CHECKING:
     from feedgate.services.cloudwatch import CloudWatch
@@ -52,7 +53,7 @@ def keep_watch(workspace: Workspace, actor: Actor) -> None:
     if ages or _gist(watch) != _gist(before) or before.at is None or now - before.at >= HEARTBEAT:
         if settings.cloudwatch.enabled:
             _post_gauges(workspace, watch, ages, now)
-        store.swap(layout.WATCH, watch.but(at=now).model_dump_json().encode(), tag)
+        swap_record(store, layout.WATCH, watch.but(at=now), tag)
 
 
 def send_alerts(workspace: Workspace, due: Sequence[Envelope]) -> Iterable[Envelope]:

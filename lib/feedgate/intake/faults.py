@@ -4,6 +4,7 @@ import logging
 import traceback
 from datetime import datetime, timedelta
 
+from feedgate.core.backoff import doubling
 from feedgate.core.errors import FeedgateError
 from feedgate.ledger.events import Faulted
 from feedgate.ledger.state import FeedState
@@ -26,6 +27,6 @@ def describe(error: Exception) -> str:
 
 def faulted(state: FeedState, subject: str, key: str, error: Exception, now: datetime) -> Faulted:
     earlier = state.faults[subject].count if subject in state.faults else 0
-    wait = timedelta(seconds=min(_FIRST_WAIT * 2 ** min(earlier, 16), _LONGEST_WAIT))
+    wait = timedelta(seconds=doubling(_FIRST_WAIT, _LONGEST_WAIT, earlier))
     retry_at = None if isinstance(error, ArchivedError) else now + wait
     return Faulted(id=subject, key=key, message=describe(error), retry_at=retry_at)

@@ -1,14 +1,15 @@
 """What people did that belongs in no feed's log, such as starting a DAG. One object each, never changed."""
 
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 
 from feedgate.core.record import Record
+from feedgate.core.threads import side_by_side
 from feedgate.ledger.records import Author
 from feedgate.store import layout
 from feedgate.store.protocol import Store
+from feedgate.store.records import read_record, record_keys, write_record
 
 
 class Deed(Record):
@@ -25,7 +26,7 @@ class Deed(Record):
 
 def record_deed(store: Store, deed: Deed) -> None:
     key = f"{layout.JOURNAL}{deed.by.at.astimezone(UTC):%Y-%m/%dT%H%M%S}-{uuid.uuid4().hex[:12]}.json"
-    store.write(key, deed.model_dump_json().encode())
+    write_record(store, key, deed)
 
 
 def read_deeds(store: Store, since: datetime, until: datetime) -> list[Deed]:
@@ -33,16 +34,14 @@ def read_deeds(store: Store, since: datetime, until: datetime) -> list[Deed]:
     first, last = (f"{moment.astimezone(UTC):%Y-%m/%d}" for moment in (since, until))
     months = [month for month in store.folders(layout.JOURNAL) if first[:7] <= month <= last[:7]]
     keys = [
-        info.key
+        key
         for month in months
-        for info in store.list(f"{layout.JOURNAL}{month}/")
-        if info.key.endswith(".json") and first <= info.key.removeprefix(layout.JOURNAL)[:10] <= last
+        for key in record_keys(store, f"{layout.JOURNAL}{month}/")
+        if first <= key.removeprefix(layout.JOURNAL)[:10] <= last
     ]
-    with ThreadPoolExecutor(16) as pool:
-        return [deed for deed in pool.map(partial(_read_deed, store), keys) if deed]
+    return [deed for deed in side_by_side(partial(_read_deed, store), keys) if deed]
 
 
 @lru_cache(maxsize=100_000)
 def _read_deed(store: Store, key: str) -> Deed | None:
-    blob = store.read(key)
-    return Deed.model_validate_json(blob.data) if blob else None
+    return read_record(store, Deed, key)

@@ -7,13 +7,13 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from threading import Lock
 
 from pydantic import ValidationError
 
 from feedgate.core.errors import NotFoundError
-from feedgate.core.threads import side_by_side
+from feedgate.core.threads import REQUEST_THREADS, side_by_side
 from feedgate.ledger.events import Entry, Event, Judged, Owed
 from feedgate.ledger.format import LedgerError, read_label, write_label
 from feedgate.ledger.records import Attempt, Author, Delivery, Message
@@ -64,7 +64,13 @@ class Ledger:
 
     def replay(self, feed: str) -> FeedState:
         """From the first entry, trusting no checkpoint."""
-        return self._read_on(FeedState(feed=feed))
+        state = FeedState(feed=feed)
+        while True:
+            numbers = range(state.number + 1, state.number + 1 + REQUEST_THREADS)
+            for entry in side_by_side(partial(self._read_entry, feed), numbers):
+                if entry is None:
+                    return state
+                _folded(state, entry)
 
     def checkpoint_agrees(self, replayed: FeedState) -> bool:
         checkpoint = self._read_checkpoint(replayed.feed)

@@ -6,6 +6,7 @@ from feedgate.core.record import Record
 from feedgate.ledger.records import Author
 from feedgate.store import layout
 from feedgate.store.protocol import Store
+from feedgate.store.records import read_records, record_keys, write_record
 
 EVERYTHING = "*"
 
@@ -19,13 +20,12 @@ class Snooze(Record):
 
 def snoozes(store: Store, now: datetime) -> dict[str, Snooze]:
     """Those in force, by feed."""
-    blobs = (store.read(item.key) for item in store.list(layout.SNOOZES) if item.key.endswith(".json"))
-    found = (Snooze.model_validate_json(blob.data) for blob in blobs if blob)
+    found = read_records(store, Snooze, record_keys(store, layout.SNOOZES))
     return {snooze.feed: snooze for snooze in found if snooze.until > now}
 
 
 def start_snooze(store: Store, snooze: Snooze) -> None:
-    store.write(_key(snooze.feed), snooze.model_dump_json().encode())
+    write_record(store, _key(snooze.feed), snooze)
 
 
 def end_snooze(store: Store, feed: str) -> None:

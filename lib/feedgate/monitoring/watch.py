@@ -1,7 +1,6 @@
 """What the tick remembers of each feed, so that it reads only those that have changed or have a file due."""
 
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from pydantic import ValidationError
 
 from feedgate.contracts.watching import Recipients
 from feedgate.core.record import Record
+from feedgate.core.threads import side_by_side
 from feedgate.ledger.format import LedgerError
 from feedgate.ledger.log import Ledger
 from feedgate.ledger.state import FeedState
@@ -23,7 +23,6 @@ from feedgate.store.protocol import Store
 
 DAY = timedelta(days=1)
 _TIME_TO_JUDGE = timedelta(minutes=10)  # For a file that lies in incoming/ when its deadline passes.
-_REQUEST_THREADS = 8
 
 
 class Tally(NamedTuple):
@@ -82,14 +81,12 @@ def look_at_feeds(
         return not seen or seen.head != heads[feed] or (seen.look_at is not None and seen.look_at <= now)
 
     def look(feed: str) -> None:
-        with suppress(
-            LedgerError
-        ):  # Overview shows a damaged log, and the other feeds must still be watched.
+        # Overview shows a damaged log, and the other feeds must still be watched.
+        with suppress(LedgerError):
             feeds[feed], alert = _look(ledger.state(feed), heads[feed], known.get(feed), feed in waiting, now)
             alerts.extend(filter(None, [alert]))
 
-    with ThreadPoolExecutor(_REQUEST_THREADS) as pool:
-        list(pool.map(look, [feed for feed in heads if not feed.startswith(".") and is_stale(feed)]))
+    side_by_side(look, [feed for feed in heads if not feed.startswith(".") and is_stale(feed)])
     return feeds, alerts
 
 

@@ -1,22 +1,29 @@
 """The outbox in the store: one object a message, in `open/` until it is closed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import Literal
 from urllib.parse import quote, unquote
 
 from feedgate.core.errors import FeedgateError, NotFoundError
+from feedgate.core.threads import REQUEST_THREADS, side_by_side
 from feedgate.ledger.records import Message
 from feedgate.outbox.envelope import Envelope
 from feedgate.store import layout
 from feedgate.store.lease import leased
 from feedgate.store.protocol import ObjectInfo, Store
+from feedgate.store.records import (
+    read_record,
+    read_records,
+    read_tagged,
+    record_keys,
+    swap_record,
+    write_record,
+)
 
-# Gets its due envelopes, oldest first, and yields each as it should now be stored. It may send several as one.
+# Gets its due envelopes, oldest first, and yields each, once, as it should now be stored. It may send several as one.
 Channel = Callable[[Sequence[Envelope]], Iterable[Envelope]]
-
-REQUEST_THREADS = 16
 
 
 class Outbox:
@@ -27,8 +34,8 @@ class Outbox:
         """False if this message has been posted before."""
         if self._store.stat(_key("closed", message.channel, message.id)):
             return False
-        data = Envelope(message=message, due_at=due_at).model_dump_json().encode()
-        return self._store.swap(_key("open", message.channel, message.id), data, None)
+        envelope = Envelope(message=message, due_at=due_at)
+        return swap_record(self._store, _key("open", message.channel, message.id), envelope)
 
     def get(self, channel: str, message_id: str) -> Envelope | None:
         return self._read(_key("open", channel, message_id)) or self._read(
@@ -37,11 +44,11 @@ class Outbox:
 
     def open_channels(self) -> set[str]:
         """One request when nothing is owed."""
-        return {key.split("/")[-2] for key in self._keys(f"{layout.OUTBOX}open/")}
+        return {key.split("/")[-2] for key in record_keys(self._store, f"{layout.OUTBOX}open/")}
 
     def open(self, channel: str) -> list[Envelope]:
         """Oldest first."""
-        return self._read_all(self._keys(_key("open", channel, "")))
+        return self._read_all(record_keys(self._store, _key("open", channel, "")))
 
     def closed(self, channel: str, most: int) -> list[Envelope]:
         """The last that were closed, oldest first."""
@@ -60,36 +67,26 @@ class Outbox:
         """Applies `change` to the envelope as it stands, whatever others do meanwhile. It can reopen one."""
         key, closed_key = (_key(folder, channel, message_id) for folder in ("open", "closed"))
         while True:
-            blob = self._store.read(key)
-            current = Envelope.model_validate_json(blob.data) if blob else self._read(closed_key)
-            if current is None:
+            opened, tag = read_tagged(self._store, Envelope, key)
+            if (current := opened or self._read(closed_key)) is None:
                 raise NotFoundError(f"The outbox has no message {message_id}.")
             changed = change(current)
-            data = changed.model_dump_json().encode()
             if changed.is_closed:
-                self._store.write(closed_key, data)
+                write_record(self._store, closed_key, changed)
                 self._store.delete(key)
                 return changed
-            if self._store.swap(key, data, blob.tag if blob else None):
+            if swap_record(self._store, key, changed, tag):
                 return changed
 
     def send_due(self, name: str, channel: Channel, now: datetime) -> int:
         """Gives how many were tried. A channel that raises has its unanswered envelopes tried again later."""
         with leased(self._store, f"outbox-{name}", patience=0) as is_ours:
             due = [envelope for envelope in self.open(name) if envelope.is_due(now)] if is_ours else []
-            with ThreadPoolExecutor(REQUEST_THREADS) as pool:
-                counted = pool.map(lambda envelope: self._count_try(envelope, now), due)
-                unanswered = {envelope.message.id: envelope for envelope in counted if envelope.is_due(now)}
-            try:
-                for answered in channel([*unanswered.values()]) if unanswered else ():
-                    self._save(unanswered.pop(answered.message.id, answered), answered)
-            except Exception as error:
-                is_fit_to_show = isinstance(error, FeedgateError)  # A library's message may hold a secret.
-                said = str(error) if is_fit_to_show else f"A fault in Feedgate ({type(error).__name__})."
-                for envelope in unanswered.values():
-                    self._save(envelope, envelope.failed(said, now))
-                if not is_fit_to_show:
-                    raise
+            counted = side_by_side(lambda envelope: self._count_try(envelope, now), due)
+            tried = {envelope.message.id: envelope for envelope in counted if envelope.is_due(now)}
+            answers = _answers(channel, [*tried.values()], now) if tried else ()
+            with ThreadPoolExecutor(REQUEST_THREADS) as pool:  # No message waits while another is saved.
+                list(pool.map(lambda answer: self._save(tried[answer.message.id], answer), answers))
         return len(due)
 
     def prune(self, closed_before: Callable[[str], datetime], most: int) -> dict[str, list[str]]:
@@ -102,8 +99,7 @@ class Outbox:
                 id_ for id_, item in closed if item.modified < oldest and id_ not in reopened
             ][:most]
             most -= len(removed[channel])
-            with ThreadPoolExecutor(REQUEST_THREADS) as pool:
-                list(pool.map(self._store.delete, [_key("closed", channel, id_) for id_ in removed[channel]]))
+            self._store.delete_all([_key("closed", channel, id_) for id_ in removed[channel]])
         return removed
 
     def _count_try(self, envelope: Envelope, now: datetime) -> Envelope:
@@ -119,18 +115,26 @@ class Outbox:
             after.message.channel, after.message.id, lambda now: after if went_out or now == before else now
         )
 
-    def _keys(self, prefix: str) -> list[str]:
-        return [item.key for item in self._store.list(prefix) if item.key.endswith(".json")]
-
     def _read(self, key: str) -> Envelope | None:
-        blob = self._store.read(key)
-        return Envelope.model_validate_json(blob.data) if blob else None
+        return read_record(self._store, Envelope, key)
 
     def _read_all(self, keys: Iterable[str]) -> list[Envelope]:
-        with ThreadPoolExecutor(REQUEST_THREADS) as pool:
-            return sorted(
-                filter(None, pool.map(self._read, keys)), key=lambda e: (e.message.at, e.message.id)
-            )
+        return sorted(read_records(self._store, Envelope, keys), key=lambda e: (e.message.at, e.message.id))
+
+
+def _answers(channel: Channel, due: Sequence[Envelope], now: datetime) -> Iterator[Envelope]:
+    """The channel's own, and after its fault a failure for each that it has not answered."""
+    unanswered = {envelope.message.id: envelope for envelope in due}
+    try:
+        for answer in channel(due):
+            del unanswered[answer.message.id]
+            yield answer
+    except Exception as error:
+        is_fit_to_show = isinstance(error, FeedgateError)  # A library's message may hold a secret.
+        said = str(error) if is_fit_to_show else f"A fault in Feedgate ({type(error).__name__})."
+        yield from (envelope.failed(said, now) for envelope in unanswered.values())
+        if not is_fit_to_show:
+            raise
 
 
 def _key(folder: str, channel: str, message_id: str) -> str:

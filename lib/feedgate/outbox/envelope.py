@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import JsonValue
 
+from feedgate.core.backoff import doubling
 from feedgate.core.record import Record
 from feedgate.ledger.records import Message
 
@@ -34,9 +35,7 @@ class Envelope(Record):
 
     def failed(self, error: str, now: datetime, retry_after: float | None = None) -> Self:
         """To be tried again: when the service said, or after a wait that doubles, with jitter."""
-        wait = min(_FIRST_WAIT * 2 ** min(max(self.tries - 1, 0), 16), _LONGEST_WAIT) * random.uniform(
-            0.8, 1.2
-        )
+        wait = doubling(_FIRST_WAIT, _LONGEST_WAIT, self.tries - 1) * random.uniform(0.8, 1.2)
         return self.but(
             error=error, due_at=now + timedelta(seconds=wait if retry_after is None else retry_after)
         )

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from threading import Lock
 
-from feedgate.outbox.box import REQUEST_THREADS, Outbox
+from feedgate.core.threads import side_by_side
+from feedgate.outbox.box import Outbox
 from feedgate.outbox.envelope import Envelope
 from feedgate.store.protocol import ObjectInfo
 
@@ -72,8 +73,8 @@ class ChannelView:
             if envelope := self._outbox.get(self._channel, id_):
                 self._read[id_] = versions[id_], envelope
 
-        if stale := [id_ for id_, version in versions.items() if self._read.get(id_, ("",))[0] != version]:
-            with ThreadPoolExecutor(REQUEST_THREADS) as pool:
-                list(pool.map(read, stale))
+        side_by_side(
+            read, [id_ for id_, version in versions.items() if self._read.get(id_, ("",))[0] != version]
+        )
         found = (self._read[id_][1] for id_ in versions if id_ in self._read)
         return sorted(found, key=lambda envelope: (envelope.message.at, envelope.message.id), reverse=True)

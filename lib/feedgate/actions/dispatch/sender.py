@@ -7,6 +7,7 @@ from feedgate.core.record import Record
 from feedgate.intake.workspace import Workspace
 from feedgate.settings import GitHubSettings
 from feedgate.store import layout
+from feedgate.store.records import read_record, write_record
 
 _RENEW_AFTER, _LAPSES_AFTER = timedelta(hours=1), timedelta(days=1)
 
@@ -67,10 +68,9 @@ def as_sender(workspace: Workspace) -> Sender:
 
 
 def save(workspace: Workspace, sender: Sender) -> Sender:
-    workspace.store.write(layout.GITHUB_SENDER, sender.model_dump_json().encode())
+    write_record(workspace.store, layout.GITHUB_SENDER, sender)
     return sender
 
 
 def _read(workspace: Workspace) -> Sender | None:
-    blob = workspace.store.read(layout.GITHUB_SENDER)
-    return Sender.model_validate_json(blob.data) if blob else None
+    return read_record(workspace.store, Sender, layout.GITHUB_SENDER)

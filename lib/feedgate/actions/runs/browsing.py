@@ -1,7 +1,6 @@
 """What the Runs page asks of Airflow."""
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from feedgate.actions.runs.access import airflow_of, may_read, may_see
 from feedgate.actions.runs.control import existing_run
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import NotAllowedError
+from feedgate.core.threads import side_by_side
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.records import Attempt, Delivery
 from feedgate.services.airflow import (
@@ -25,10 +25,10 @@ from feedgate.services.airflow import (
     RunState,
     connect,
 )
+from feedgate.services.airflow.api import AIRFLOW_THREADS
 from feedgate.services.airflow.model import BrokenFile, Param, TaskLog, TaskRun
 
 RECENT = 8
-_REQUEST_THREADS = 4
 
 
 class DagView(NamedTuple):
@@ -70,8 +70,7 @@ def runs(
 
 
 def recent_runs(workspace: Workspace, actor: Actor, dag_ids: Collection[str]) -> dict[str, RunPage]:
-    with ThreadPoolExecutor(_REQUEST_THREADS) as pool:
-        return dict(zip(dag_ids, pool.map(lambda each: runs(workspace, actor, [each]), dag_ids), strict=True))
+    return dict(side_by_side(lambda each: (each, runs(workspace, actor, [each])), dag_ids, AIRFLOW_THREADS))
 
 
 def broken_files(workspace: Workspace, actor: Actor, views: Collection[DagView]) -> list[BrokenFile]:

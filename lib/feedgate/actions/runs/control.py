@@ -26,6 +26,7 @@ from feedgate.ledger.identity import digest
 from feedgate.ledger.journal import Deed, record_deed
 from feedgate.services.airflow import REPROCESS_DAG, Airflow, AllowedDag, Run, RunState, is_ours
 from feedgate.store import layout
+from feedgate.store.records import read_tagged, swap_record
 
 LONGEST_DELAY = timedelta(days=30)
 _REPEAT_WITHIN = timedelta(seconds=30)
@@ -162,15 +163,15 @@ def _run_id_for(workspace: Workspace, airflow: Airflow, dag: AllowedDag, request
     """Whoever swaps the request's record first names the run, and the others read that name."""
     key = f"{layout.RUNS}requests/{request}.json"
     while True:
-        if blob := workspace.store.read(key):
-            last = _LastRequest.model_validate_json(blob.data)
+        last, tag = read_tagged(workspace.store, _LastRequest, key)
+        if last:
             if workspace.now() - last.at < _REPEAT_WITHIN:
                 return last.run_id
             if (run := airflow.run(dag.dag_id, last.run_id)) and not run.finished:
                 return last.run_id
         now = workspace.now()
         new = _LastRequest(run_id=f"fg_{now:%Y%m%dT%H%M%S}_{secrets.token_hex(3)}", at=now)
-        if workspace.store.swap(key, new.model_dump_json().encode(), blob.tag if blob else None):
+        if swap_record(workspace.store, key, new, tag):
             return new.run_id
 
 

@@ -15,6 +15,7 @@ from feedgate.ledger.records import Author
 from feedgate.services.airflow import Run
 from feedgate.store import layout
 from feedgate.store.lease import leased
+from feedgate.store.records import read_record, read_records, record_keys, swap_record, write_record
 
 _WATCHES, _EVENTS = f"{layout.RUNS}watches/", f"{layout.RUNS}events/"
 _LEASE_PATIENCE = 35.0  # Just above the life of a dead holder's lease.
@@ -54,17 +55,15 @@ class Completion(Record):
 
 def watch_run(workspace: Workspace, dag_id: str, run_id: str, by: Author) -> None:
     """Call it before the run is asked for, so that no crash can leave a run unwatched. Safe to repeat."""
-    data = Watch(dag_id=dag_id, run_id=run_id, by=by).model_dump_json().encode()
-    workspace.store.swap(_watch_key(dag_id, run_id), data, None)
+    swap_record(workspace.store, _watch_key(dag_id, run_id), Watch(dag_id=dag_id, run_id=run_id, by=by))
 
 
 def read_watch(workspace: Workspace, dag_id: str, run_id: str) -> Watch | None:
-    blob = workspace.store.read(_watch_key(dag_id, run_id))
-    return Watch.model_validate_json(blob.data) if blob else None
+    return read_record(workspace.store, Watch, _watch_key(dag_id, run_id))
 
 
 def save_watch(workspace: Workspace, watch: Watch) -> None:
-    workspace.store.write(_watch_key(watch.dag_id, watch.run_id), watch.model_dump_json().encode())
+    write_record(workspace.store, _watch_key(watch.dag_id, watch.run_id), watch)
 
 
 def drop_watch(workspace: Workspace, dag_id: str, run_id: str) -> None:
@@ -73,8 +72,7 @@ def drop_watch(workspace: Workspace, dag_id: str, run_id: str) -> None:
 
 def watches(workspace: Workspace) -> list[Watch]:
     """One request when no run of ours is going."""
-    blobs = (workspace.store.read(key) for key in _keys(workspace, _WATCHES))
-    return [Watch.model_validate_json(blob.data) for blob in blobs if blob]
+    return read_records(workspace.store, Watch, record_keys(workspace.store, _WATCHES))
 
 
 @contextmanager
@@ -102,23 +100,18 @@ def read_event(workspace: Workspace, run: Run) -> Completion | None:
 
 
 def save_event(workspace: Workspace, run: Run, event: Completion) -> None:
-    workspace.store.swap(_event_key(run), event.model_dump_json().encode(), None)
+    swap_record(workspace.store, _event_key(run), event)
 
 
 def recent_event_keys(workspace: Workspace) -> set[str]:
     """Of the runs that ended yesterday or today."""
     today = workspace.now().astimezone(UTC)
     days = (today - timedelta(days=1), today)
-    return {key for day in days for key in _keys(workspace, f"{_EVENTS}{day:%Y-%m-%d}/")}
+    return {key for day in days for key in record_keys(workspace.store, f"{_EVENTS}{day:%Y-%m-%d}/")}
 
 
 def read_event_at(workspace: Workspace, key: str) -> Completion | None:
-    blob = workspace.store.read(key)
-    return Completion.model_validate_json(blob.data) if blob else None
-
-
-def _keys(workspace: Workspace, prefix: str) -> list[str]:
-    return [item.key for item in workspace.store.list(prefix) if item.key.endswith(".json")]
+    return read_record(workspace.store, Completion, key)
 
 
 def _watch_key(dag_id: str, run_id: str) -> str:

@@ -1,14 +1,13 @@
 """Finished runs over a stretch of time."""
 
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from feedgate.actions.runs.access import may_see
 from feedgate.core.actor import Actor, Role
+from feedgate.core.threads import side_by_side
 from feedgate.intake.workspace import Workspace
 from feedgate.services.airflow import TICK_DAG, RunPage, RunState, connect_any
-
-_REQUEST_THREADS = 4
+from feedgate.services.airflow.api import AIRFLOW_THREADS
 
 
 def finished_runs(
@@ -31,8 +30,7 @@ def finished_runs(
 
     first = page(0)
     step = len(first.runs) or most
-    with ThreadPoolExecutor(_REQUEST_THREADS) as pool:
-        pages = [first, *pool.map(page, range(step, min(first.total, most), step))]
+    pages = [first, *side_by_side(page, range(step, min(first.total, most), step), AIRFLOW_THREADS)]
     # A run that ends meanwhile shifts the pages, and so one can come twice.
     runs = {(run.dag_id, run.run_id): run.but(conf={}) for each in pages for run in each.runs}
     return RunPage(runs=tuple(runs.values())[:most], total=first.total)

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, Protocol, Self
 
+from feedgate.core.backoff import doubling
 from feedgate.core.errors import ServiceError, ServiceUnavailableError
 
 TIMEOUTS = (2.0, 8.0)  # Seconds to connect, and to read.
+AIRFLOW_THREADS = 4  # Requests at once. Its server answers few.
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 30.0
 
 logger = logging.getLogger("feedgate.airflow")
@@ -60,7 +62,7 @@ def send_patiently(api: Api, request: Request, patience: float) -> Reply:
         logger.debug("%s %s: %s in %.2f s", request.method, request.path, said, time.monotonic() - started)
         if isinstance(outcome, Reply) and not is_outage(outcome.status):
             break
-        wait = min(_FIRST_WAIT * 2 ** min(number, 16), _LONGEST_WAIT) * random.uniform(0.5, 1)
+        wait = doubling(_FIRST_WAIT, _LONGEST_WAIT, number) * random.uniform(0.5, 1)
         wait = max(wait, outcome.retry_after if isinstance(outcome, Reply) else 0)
         if time.monotonic() + wait > give_up:
             break
