@@ -8,12 +8,12 @@ from decimal import Decimal
 
 import pytest
 
-from feedgate.actions.load_runs import run_loads, run_stage
-from feedgate.loading import notes, staging, targets
+from feedgate.actions.load_runs import run_loads
+from feedgate.loading import locking, notes, staging
 from feedgate.loading.errors import LoadUnavailableError
 from feedgate.loading.tables import Tables
 from tests.support.desk import STEWARD
-from tests.support.loads import Loader
+from tests.support.loads import Loader, identity, staging_of, step
 
 QUERY = {"query": "SELECT * FROM items"}
 LONG_NAME = "ü" * 31
@@ -33,12 +33,6 @@ AWKWARD = f"""
 
 
 @pytest.fixture
-def items(pg_source):
-    pg_source.run("CREATE TABLE items AS SELECT n AS id, 'item ' || n AS name FROM generate_series(1, 10) n")
-    return pg_source
-
-
-@pytest.fixture
 def loader(tmp_path, items, target):
     return Loader(tmp_path, target, {"url": items.url}, orders=QUERY)
 
@@ -46,18 +40,6 @@ def loader(tmp_path, items, target):
 @pytest.fixture
 def pg_loader(tmp_path, items, pg_target):
     return Loader(tmp_path, pg_target, {"url": items.url}, orders=QUERY)
-
-
-def step(loader, *stages):
-    for stage in stages:
-        assert run_stage(loader.workspace, STEWARD, "orders", stage, None)
-
-
-def staging_of(loader):
-    [(name,)] = loader.target.run(
-        "SELECT min(table_name) FROM information_schema.tables WHERE table_name LIKE 'stage%'"
-    )
-    return f"_feedgate.{name}"
 
 
 @pytest.mark.parametrize("read_only", [False, True])
@@ -223,7 +205,7 @@ def test_a_connection_lost_while_publishing_leaves_the_table_as_it_was(pg_loader
 
 def test_views_and_grants_survive_a_wider_type(pg_loader, items):
     pg_loader.load()
-    target, role = pg_loader.target, f"reader_{items.url[-12:]}"
+    target, role = pg_loader.target, f"reader_{pg_loader.target.url[-12:]}"
     target.run(f"""
         CREATE ROLE {role}; GRANT SELECT ON orders TO {role};
         CREATE VIEW low WITH (security_barrier) AS SELECT * FROM orders; CREATE VIEW high AS SELECT id FROM low;
@@ -285,7 +267,7 @@ def test_loads_take_turns_at_duckdb_and_wait_for_another_program(tmp_path, items
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         other.stdout.readline()
         with monkeypatch.context() as patch:
-            patch.setattr(targets, "READER_PATIENCE", 0)
+            patch.setattr(locking, "READER_PATIENCE", 0)
             assert "Another program has the target dw open" in str(loader.attempt("a").error)
         threading.Timer(0.3, other.stdin.close).start()
         assert [outcome.status.published.rows for outcome in run_loads(loader.workspace, STEWARD)] == [10] * 3
@@ -295,3 +277,76 @@ def test_a_column_made_by_hand_is_not_turned_into_text(pg_loader):
     pg_loader.target.run("CREATE TABLE orders AS SELECT 1 AS id, current_date AS name")
     assert "name of dw.orders is date" in str(pg_loader.attempt().error)
     assert len(pg_loader.rows()) == 1
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_columns_may_have_the_names_of_postgresqls_own(tmp_path, items, target, read_only):
+    query = "SELECT id AS n, id AS part, id * 1.5 AS xmin, name AS ctid, id AS q FROM items WHERE id < 3"
+    rules = [{"name": "Small", "kind": "range", "columns": ["xmin"], "maximum": 20}]
+    table = {"query": query, "mode": "merge", "key": ["n", "part", "ctid"], "rules": rules}
+    loader = Loader(tmp_path, target, {"url": items.url, "read_only": read_only}, orders=table)
+    loader.load()
+    loader.load()
+    names = "xmin_, ctid_" if target.url.startswith("postgresql") else "xmin, ctid"
+    assert loader.rows(names) == [(Decimal("1.5"), "item 1"), (3, "item 2")]
+
+
+def test_types_whose_text_depends_on_the_session_arrive_and_the_query_keeps_its_zone(
+    tmp_path, items, pg_target
+):
+    query = """SELECT ARRAY[at] AS times, tstzrange(at, NULL) AS span, at::date AS day, 1.5::money AS fee
+        FROM (SELECT timestamptz '2026-01-01 23:00Z' AS at) AS one"""
+    loader = Loader(tmp_path, pg_target, {"url": items.url}, orders={"query": query})
+    loader.load()
+    assert loader.rows() == items.run(query)
+
+
+def test_the_name_of_a_catalog_object_arrives_as_that_name(tmp_path, items, pg_target):
+    loader = Loader(tmp_path, pg_target, {"url": items.url}, orders={"query": "SELECT 'items'::regclass"})
+    loader.load()
+    assert loader.rows() == [("items",)]
+
+
+@pytest.mark.parametrize(
+    ("made", "value", "native"), [("numeric(11,2)", 2**31 - 1, "integer"), ("numeric(4)", 32767, "smallint")]
+)
+def test_a_column_made_by_hand_is_widened_for_the_largest_integer(
+    tmp_path, items, pg_target, made, value, native
+):
+    pg_target.run(f"CREATE TABLE orders (n {made})")
+    loader = Loader(
+        tmp_path, pg_target, {"url": items.url}, orders={"query": f"SELECT {value}::{native} AS n"}
+    )
+    loader.load()
+    assert loader.rows() == [(value,)]
+
+
+def test_a_staging_table_that_a_crash_of_the_server_emptied_is_filled_again(pg_loader):
+    step(pg_loader, "freeze", "stage")
+    pg_loader.target.run("TRUNCATE {0}, {0}_chunks".format(staging_of(pg_loader)))
+    step(pg_loader, "publish")
+    assert len(pg_loader.rows()) == 10
+
+
+def test_a_kill_after_a_swap_leaves_nothing_behind_also_where_one_schema_has_all(
+    tmp_path, items, pg_target, monkeypatch
+):
+    loader = Loader(tmp_path, pg_target, {"url": items.url}, work_schema="public", orders=QUERY)
+    loader.load()
+    before = identity(loader)
+    items.run("TRUNCATE items")
+    with monkeypatch.context() as patch:
+        patch.setattr(Tables, "drop_staging", lambda self, snapshot=None: snapshot and sys.exit())
+        with pytest.raises(SystemExit):
+            loader.load()
+    assert (swapped := identity(loader)) != before
+    assert (loader.load().published.rows, loader.rows(), identity(loader)) == (0, [], swapped)
+    assert loader.rows("tablename", "pg_tables WHERE schemaname = 'public'") == [("orders",), ("tables",)]
+
+
+def test_the_staging_table_of_a_killed_load_goes_also_when_its_table_has_another_name_since(
+    pg_loader, tmp_path, items
+):
+    step(pg_loader, "freeze", "stage")
+    Loader(tmp_path, pg_loader.target, {"url": items.url}, orders={**QUERY, "table": "sales"}).load()
+    assert pg_loader.rows("tablename", "pg_tables WHERE schemaname = '_feedgate'") == [("tables",)]

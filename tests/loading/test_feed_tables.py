@@ -252,3 +252,32 @@ def test_a_file_withdrawn_after_staging_is_never_published(duck):
     assert notes.due_feeds(duck.store) == [FEED]
     duck.load()
     assert duck.rows("id") == [(2,)]
+
+
+def test_a_partners_columns_may_have_the_names_of_a_databases_or_of_ours(loader):
+    delivery = loader.daily(1, "n,xmin,_delivery_id\n1,2.5,theirs\n")
+    loader.choose_table("merge", ("n",))
+    loader.load()
+    assert loader.rows() == [(1, Decimal("2.5"), "theirs", delivery.id)]
+
+
+@pytest.mark.parametrize("mode", ["append", "merge", "replace"])
+def test_a_table_follows_changed_columns_until_every_delivery_is_withdrawn(tmp_path, pg_target, mode):
+    loader = Loader(tmp_path, pg_target)
+    first = loader.daily(1, "id,amount\n1,5\n2,6\n")
+    loader.choose_table(mode, ("id",) * (mode == "merge"))
+    loader.load()
+    pg_target.run(
+        "CREATE VIEW report AS SELECT id, amount FROM orders; GRANT SELECT ON orders, report TO PUBLIC"
+    )
+    second = loader.daily(2, "id,amount,note\n2,0.25,x\n")
+    loader.load()
+    older = {"append": [(1, 5), (2, 6)], "merge": [(1, 5)], "replace": []}[mode]
+    assert set(loader.rows(table="report")) == {*older, (2, Decimal("0.25"))}
+    withdraw(loader, second)
+    loader.load()
+    assert loader.rows("id, amount, note") == [(1, 5, None), (2, 6, None)]
+    withdraw(loader, first)
+    assert (loader.load().published.rows, loader.rows(table="report")) == (0, [])
+    public = "information_schema.table_privileges WHERE grantee = 'PUBLIC' AND table_schema = 'public'"
+    assert loader.rows("table_name", public) == [("orders",), ("report",)]

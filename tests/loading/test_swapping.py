@@ -7,27 +7,17 @@ import pytest
 from feedgate.loading import publishing
 from feedgate.loading.postgres import column_of_type
 from feedgate.loading.postgres_checksum import checksum_of
-from tests.support.loads import Loader
+from tests.support.loads import Loader, identity
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
-def loader(tmp_path, pg_source, pg_target):
+def loader(tmp_path, items, pg_target):
     """Its table has ten rows, and its next load brings two."""
-    pg_source.run("CREATE TABLE items AS SELECT n AS id, 'item ' || n AS name FROM generate_series(1, 10) n")
-    loader = Loader(tmp_path, pg_target, {"url": pg_source.url}, orders={"query": "SELECT * FROM items"})
+    loader = Loader(tmp_path, pg_target, {"url": items.url}, orders={"query": "SELECT * FROM items"})
     loader.load()
-    pg_source.run("DELETE FROM items WHERE id > 2")
+    items.run("DELETE FROM items WHERE id > 2")
     return loader
-
-
-def identity(loader):
-    return loader.target.run("SELECT 'orders'::regclass::oid")
-
-
-def load_by_swap(loader):
-    """An autovacuum worker that happens by is an older transaction, and rightly makes that load a copy."""
-    before = identity(loader)
-    assert any(loader.load() and identity(loader) != before for _ in range(5))
 
 
 def test_a_swap_keeps_views_grants_and_comments_and_gives_no_new_right(loader):
@@ -38,7 +28,9 @@ def test_a_swap_keeps_views_grants_and_comments_and_gives_no_new_right(loader):
         CREATE VIEW low WITH (security_barrier) AS SELECT * FROM orders; GRANT SELECT ON low TO {role};
         CREATE VIEW high AS SELECT id FROM low; CREATE MATERIALIZED VIEW kept AS SELECT * FROM low;
         ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC""")
-    load_by_swap(loader)
+    before = identity(loader)
+    loader.load()
+    assert identity(loader) != before
     assert loader.rows(table="high") == [(1,), (2,)]
     assert target.run(f"""
         SELECT has_table_privilege('{role}', 'orders', 'INSERT'), has_table_privilege('{role}', 'low', 'SELECT'),
@@ -129,6 +121,7 @@ def test_a_view_that_is_read_all_the_time_is_always_whole(loader):
     try:
         for _ in range(3):
             loader.load()
+        wait_for(lambda: 2 in seen, "the reader to see the new rows")
     finally:
         done.set()
         reading.join()

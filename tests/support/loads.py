@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from feedgate.actions.load_runs import run_loads
+from feedgate.actions.load_runs import run_loads, run_stage
 from feedgate.contracts.model import FeedTable
 from feedgate.core.load_settings import LoadSettings
 from feedgate.settings import Settings
@@ -23,11 +23,11 @@ class DuckFile:
 
 
 class Loader(Desk):
-    def __init__(self, folder, target, source=None, store=None, **tables):
+    def __init__(self, folder, target, source=None, store=None, work_schema="_feedgate", **tables):
         loads = LoadSettings(
             chunk_rows=3,
             sources={"erp": source} if source else {},
-            targets={"dw": {"url": target.url}},
+            targets={"dw": {"url": target.url, "work_schema": work_schema}},
             tables={name: {"source": "erp", "target": "dw", **table} for name, table in tables.items()},
         )
         settings = store or Settings(store=str(folder / "store"))
@@ -51,14 +51,43 @@ class Loader(Desk):
         return self.target.run(f"SELECT {select} FROM {table} ORDER BY 1")
 
 
-@pytest.fixture
-def pg_source(postgres):
+def step(loader, *stages):
+    for stage in stages:
+        assert run_stage(loader.workspace, STEWARD, "orders", stage, None)
+
+
+def staging_of(loader):
+    [(name,)] = loader.target.run(
+        "SELECT min(table_name) FROM information_schema.tables WHERE table_name LIKE 'stage%'"
+    )
+    return f"_feedgate.{name}"
+
+
+def identity(loader):
+    return loader.target.run("SELECT 'orders'::regclass::oid")
+
+
+@pytest.fixture(scope="session")
+def _source_database(postgres):
     return postgres.new_database()
+
+
+@pytest.fixture
+def pg_source(_source_database):
+    _source_database.run("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return _source_database
+
+
+@pytest.fixture
+def items(pg_source):
+    pg_source.run("CREATE TABLE items AS SELECT n AS id, 'item ' || n AS name FROM generate_series(1, 10) n")
+    return pg_source
 
 
 @pytest.fixture
 def pg_target(postgres):
-    return postgres.new_database()
+    with postgres.passing_database() as database:
+        yield database
 
 
 @pytest.fixture

@@ -30,6 +30,15 @@ class Database:
             cursor = connection.execute(sql.encode())
             return cursor.fetchall() if cursor.description else None
 
+    def as_role(self, role):
+        return Database(self.url.replace("//postgres@", f"//{role}@"))
+
+    @contextmanager
+    def passing_database(self):
+        """Its many files are much quicker to remove before they have reached the disk."""
+        yield (database := self.new_database())
+        self.run(f"DROP DATABASE {database.url.rpartition('/')[2]} WITH (FORCE)")
+
     def new_database(self, options=""):
         name = f"test_{uuid.uuid4().hex[:12]}"
         self.run(f"CREATE DATABASE {name} {options}")
@@ -80,5 +89,7 @@ def postgres():
         find_postgres()
     except MissingProgramError as error:
         pytest.skip(str(error))
-    with postgres_server("fsync=off", "timezone=Asia/Kathmandu", "datestyle=German") as server:
+    # An autovacuum worker that happened by would decide how a table is published.
+    settings = ("fsync=off", "autovacuum=off", "timezone=Asia/Kathmandu", "datestyle=German")
+    with postgres_server(*settings) as server:
         yield server

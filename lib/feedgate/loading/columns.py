@@ -42,6 +42,11 @@ def unmodified(native: str) -> str:
     return re.sub(r"\(.*?\)", "", native)
 
 
+def unreserved(name: str) -> str:
+    """Every PostgreSQL table has hidden columns with these names."""
+    return f"{name}_" if name in ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid") else name
+
+
 def names_of(columns: Iterable[Column]) -> str:
     return ", ".join(quoted(column.name) for column in columns)
 
@@ -64,6 +69,8 @@ def widest(old: Column, new: Column) -> Column:
     if kind not in _EXACT:
         digits = scale = 0
     holds = kind == old.kind and kind in _EXACT and (digits, scale) == (old.digits, old.scale)
+    if old.kind != new.kind and new.native and new.digits == digits:
+        holds = False  # An integer type's largest values have one digit more than it always holds.
     native = old.native if holds or old.native == new.native else None
     return Column(name=old.name, kind=kind, digits=digits, scale=scale, native=native)
 

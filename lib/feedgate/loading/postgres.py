@@ -129,7 +129,7 @@ class Postgres:
         self.run("COMMIT")
 
     def describe(self, query: str) -> tuple[Column, ...]:
-        """A type of the source's own, such as an enum, is text: the target does not have it."""
+        """A type of the source's own, such as an enum, is text: the target does not have it. So is a `regclass`."""
         with self._explained():
             result = self._connection.execute(f"SELECT * FROM ({query}) AS q LIMIT 0".encode()).pgresult
         assert result is not None
@@ -140,7 +140,8 @@ class Postgres:
             else "'text'"
             for n in fields
         )
-        [natives] = self.run(f"SELECT {', '.join(types)}")
+        [found] = self.run(f"SELECT {', '.join(types)}")
+        natives = ["text" if native.startswith("reg") else native for native in found]
         return tuple(column_of_type((result.fname(n) or b"").decode(), natives[n]) for n in fields)
 
     def sized(self, table: str, column: Column) -> Column:

@@ -15,6 +15,7 @@ _HASHES = {
     "real": "hashfloat4extended({cell}, {seed})",
     "double precision": "hashfloat8extended({cell}, {seed})",
     "numeric": "hash_numeric_extended({cell}, {seed})",
+    "money": "hash_numeric_extended({cell}::numeric, {seed})",  # Its text depends on the locale.
     "boolean": "hashint4extended({cell}::integer, {seed})",
     "date": "CASE WHEN isfinite({cell}) THEN hashint4extended({cell} - date '2000-01-01', {seed}) "
     f"ELSE {_AS_RECORD} END",

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feedgate.core.load_settings import SourceSettings
-from feedgate.loading.columns import ANY_DIGITS, conformed, literal, names_of, quoted
+from feedgate.loading.columns import ANY_DIGITS, conformed, literal, names_of, quoted, unreserved
 from feedgate.loading.postgres import Postgres, connected
 from feedgate.loading.postgres_checksum import checksum_of
 from feedgate.loading.records import Chunk, Column
@@ -42,22 +42,27 @@ class PostgresSource:
 
     def make_snapshot(self, query: str, chunk_rows: int) -> tuple[tuple[Column, ...], tuple[Chunk, ...]]:
         columns = self._describe(query)
+        stored = _stored(columns)
         cells = ", ".join(quoted(c.name) + "::text" * (c.native == "text") for c in columns)
         with self.server.transaction():
             self.drop_snapshot()
             self.server.run(
-                f"CREATE UNLOGGED TABLE {self._table} WITH (autovacuum_enabled = false) AS "
+                f"CREATE UNLOGGED TABLE {self._table} ({names_of(stored)}) WITH (autovacuum_enabled = false) AS "
                 f"SELECT {cells} FROM ({query}) AS q"
             )
             # Before the commit: after it, the first to read each page writes it again.
-            chunks = tuple(self._chunks(columns, chunk_rows))
+            chunks = tuple(self._chunks(stored, chunk_rows))
         if not self.is_direct:
-            columns = tuple(self.server.sized(self._table, column) for column in columns)
+            columns = tuple(
+                self.server.sized(self._table, kept).but(name=column.name)
+                for column, kept in zip(columns, stored, strict=True)
+            )
         return columns, chunks
 
     def _chunks(self, columns: Sequence[Column], chunk_rows: int) -> Iterator[Chunk]:
         """Each is a range of row addresses, which spares the table a column and an index."""
-        self.server.run(_IN_ADDRESS_ORDER)
+        # The zone is the target's, because an array or a range of times is hashed as text.
+        self.server.run(f"{_IN_ADDRESS_ORDER}; SET LOCAL TimeZone = UTC")
         cells, checksum = (
             (f"ctid, {names_of(columns)}", checksum_of(columns)) if self.is_direct else ("ctid", "NULL")
         )
@@ -78,22 +83,28 @@ class PostgresSource:
         return self.server.run(f"SELECT to_regclass({literal(self._table)})")[0][0] is not None
 
     def read_chunk(self, chunk: Chunk, columns: Sequence[Column]) -> Iterator[pa.Table]:
-        return self.server.read(self._rows_of(chunk), columns)
+        return self.server.read(f"({self._rows_of(chunk, columns)}) AS q ({names_of(columns)})", columns)
 
     def copy_chunk(self, chunk: Chunk, columns: Sequence[Column]) -> Iterator[bytearray]:
-        return self.server.copy_out(f"SELECT {names_of(columns)} FROM {self._rows_of(chunk)}", "binary")
+        return self.server.copy_out(self._rows_of(chunk, columns), "binary")
 
     def drop_snapshot(self) -> None:
         self.server.run(f"DROP TABLE IF EXISTS {self._table}")
 
-    def _rows_of(self, chunk: Chunk) -> str:
+    def _rows_of(self, chunk: Chunk, columns: Sequence[Column]) -> str:
         after, last = map(literal, chunk.span or ())
-        return f"{self._table} WHERE ctid > {after} AND ctid <= {last}"
+        return (
+            f"SELECT {names_of(_stored(columns))} FROM {self._table} WHERE ctid > {after} AND ctid <= {last}"
+        )
 
     def _describe(self, query: str) -> tuple[Column, ...]:
         columns = self.server.describe(query)
         check_names([column.name for column in columns])
         return columns
+
+
+def _stored(columns: Sequence[Column]) -> list[Column]:
+    return [column.but(name=unreserved(column.name)) for column in columns]
 
 
 def _unmeasured(column: Column) -> Column:

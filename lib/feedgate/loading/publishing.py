@@ -8,14 +8,13 @@ from feedgate.loading.columns import literal, names_of, quoted, united, widest
 from feedgate.loading.errors import BadRowsError, LoadError, ReconciliationError
 from feedgate.loading.postgres_checksum import checksum_of
 from feedgate.loading.records import DELIVERY_COLUMN, Column, Snapshot, TableState
+from feedgate.loading.relations import followers_of, may_divert_rows
 from feedgate.loading.tables import Tables
 from feedgate.loading.targets import DuckTarget, PostgresTarget
 
 
 def reconcile(tables: Tables, snapshot: Snapshot) -> None:
     target, staging, columns = tables.target, tables.staging(snapshot), tables.stored(snapshot.columns)
-    if not tables.has_staging(snapshot):
-        raise ReconciliationError("The staging table is gone. Retry, to copy the snapshot again.")
     if snapshot.direct and isinstance(target, PostgresTarget):
         [(rows, checksum)] = target.run(f"SELECT count(*), {checksum_of(columns)} FROM {staging}")
     else:
@@ -36,7 +35,7 @@ def check_key(tables: Tables, snapshot: Snapshot) -> None:
     load, target, staging = tables.load, tables.target, tables.staging(snapshot)
     if missing := [name for name in load.key if name not in {column.name for column in snapshot.columns}]:
         raise LoadError(f"The key names {listed(missing)}, which is not among the columns.")
-    key = [quoted(target.stored_name(name)) for name in load.key]
+    key = [quoted(target.column_name(name)) for name in load.key]
     part = DELIVERY_COLUMN if load.feed else "NULL"
     empty = " OR ".join(f"{name} IS NULL" for name in key)
     groups = ", ".join([*key, *[DELIVERY_COLUMN] * bool(load.feed)])
@@ -62,7 +61,7 @@ def publish(tables: Tables, snapshot: Snapshot, before: TableState | None, may_s
     if not (may_swap and (is_new or empties) and tables.swap(snapshot)):
         _copy_rows(tables, snapshot, columns, is_new or empties)
     if load.key and is_new:
-        target.index(final, [target.stored_name(name) for name in load.key])
+        target.index(final, [target.column_name(name) for name in load.key])
     is_known = (is_new or empties) and not load.key
     state = TableState(
         owner=load.name,
@@ -81,6 +80,7 @@ def _copy_rows(tables: Tables, snapshot: Snapshot, columns: Sequence[Column], em
     load, target, final = tables.load, tables.target, tables.final
     # Not TRUNCATE: it blocks readers, and shows an empty table to those whose transaction began earlier.
     if empties:
+        _check_followers(tables)
         target.run(f"DELETE FROM {final}")
     elif snapshot.remove:
         ids = ", ".join(map(literal, snapshot.remove))
@@ -89,13 +89,35 @@ def _copy_rows(tables: Tables, snapshot: Snapshot, columns: Sequence[Column], em
     types = {column.name: target.sql_type(column) for column in tables.stored(columns)}
     cells = ", ".join(f"{_as(c.name, target.sql_type(c), types[c.name])} AS {quoted(c.name)}" for c in staged)
     rows = f"SELECT {cells} FROM {tables.staging(snapshot)}"
-    key = [target.stored_name(name) for name in load.key]
+    key = [target.column_name(name) for name in load.key]
     if key and load.feed and snapshot.rows:
         rows = _newest_of_each_key(rows, staged, key, list(snapshot.deliveries))
     if key and not empties:
         _merge(tables, snapshot, rows, staged, key)
     else:
         target.run(f"INSERT INTO {final} ({names_of(staged)}) {rows}")
+    if empties and not key:
+        _check_count(tables, snapshot)
+
+
+def _check_followers(tables: Tables) -> None:
+    target = tables.target
+    if isinstance(target, PostgresTarget) and (followers := followers_of(target.server, tables.final)):
+        raise LoadError(
+            f"Filling {tables.load.destination} anew would also delete or change rows of {listed(followers)}. "
+            "Make that foreign key ON DELETE NO ACTION and INITIALLY DEFERRED, and retry."
+        )
+
+
+def _check_count(tables: Tables, snapshot: Snapshot) -> None:
+    target = tables.target
+    if isinstance(target, PostgresTarget) and may_divert_rows(target.server, tables.final):
+        [(rows,)] = target.run(f"SELECT count(*) FROM {tables.final}")
+        if rows != snapshot.rows:
+            raise LoadError(
+                f"{tables.load.destination} would have {counted(rows, 'row')}, and the snapshot has "
+                f"{snapshot.rows:,}. A trigger or a rule of the table is in the way. Change it, and retry."
+            )
 
 
 def _evolve(tables: Tables, snapshot: Snapshot, before: TableState | None) -> tuple[Column, ...]:
@@ -104,11 +126,11 @@ def _evolve(tables: Tables, snapshot: Snapshot, before: TableState | None) -> tu
     fold = str.lower if isinstance(target, DuckTarget) else str
     present = {fold(column.name): (column, spelled) for column, spelled in target.describe(final)}
     known = {column.name: column for column in before.columns} if before else {}
-    columns, retypes = [], []
+    columns, additions, retypes = [], [], []
     for column in snapshot.columns:
-        stored = target.stored_name(column.name)
+        stored = target.column_name(column.name)
         if fold(stored) not in present:
-            target.run(f"ALTER TABLE {final} ADD COLUMN {quoted(stored)} {target.sql_type(column)}")
+            additions.append(f"ADD COLUMN {quoted(stored)} {target.sql_type(column)}")
             columns.append(column)
             continue
         declared, spelled = present[fold(stored)]
@@ -124,11 +146,8 @@ def _evolve(tables: Tables, snapshot: Snapshot, before: TableState | None) -> tu
                     f"{target.sql_type(column)}. Feedgate did not make it: cast them in the query, or alter it."
                 )
             values = f"CAST(NULL AS {wanted})" if snapshot.rebuild else _as(stored, spelled, wanted)
-            retypes.append(f"ALTER TABLE {final} ALTER COLUMN {quoted(stored)} TYPE {wanted} USING {values}")
-    if retypes:
-        with target.retyping(final):
-            for statement in retypes:
-                target.run(statement)
+            retypes.append(f"ALTER COLUMN {quoted(stored)} TYPE {wanted} USING {values}")
+    target.alter(final, additions, retypes)
     names = {column.name for column in columns}
     return united(columns, (column for column in known.values() if column.name not in names))
 

@@ -55,6 +55,8 @@ class Stages:
         )
         self._loads, self._connections = catalog.configured(settings), connections
         self._log_number = 0
+        # Two deployments may share a source or a target, so the store is part of their work tables' names.
+        self._mark = digest(f"{catalog.store_identity(settings)} {load.name}")[:12]
         self.status = notes.read_status(self._store, load.name) or Status(name=load.name, at=now())
 
     def resumes_at(self) -> Stage | None:
@@ -193,9 +195,23 @@ class Stages:
 
     def _publish(self) -> None:
         snapshot = self._snapshot()
+        if (table := self._publish_staged(snapshot)) is None:
+            self._stage()  # A crash of the target's server empties an unlogged staging table.
+            if (table := self._publish_staged(snapshot)) is None:
+                raise ReconciliationError("The staging table is gone. Retry, to copy the snapshot again.")
+        if any(not chunk.pieces for chunk in snapshot.chunks) or not (snapshot.chunks or self._load.feed):
+            with suppress(LoadError), self._source() as source:
+                source.drop_snapshot()
+        self._conclude(table, snapshot.log_number)
+        notes.delete_snapshot(self._store, self._load.name)
+
+    def _publish_staged(self, snapshot: Snapshot) -> TableState | None:
+        """None if the staging table lacks chunks."""
         with self._tables() as tables:
             table = tables.state()
             if table is None or table.snapshot != snapshot.id:
+                if not tables.is_staged(snapshot):
+                    return None
                 may_swap = tables.prepare_swap(snapshot)
                 self._check(tables, snapshot)
                 with tables.target.transaction(tables.final):
@@ -208,11 +224,7 @@ class Stages:
                         table = publishing.publish(tables, snapshot, table, may_swap)
             with suppress(LoadError):  # The table is loaded, and the next freeze tidies up too.
                 tables.drop_staging(snapshot)
-        if any(not chunk.pieces for chunk in snapshot.chunks) or not (snapshot.chunks or self._load.feed):
-            with suppress(LoadError), self._source() as source:
-                source.drop_snapshot()
-        self._conclude(table, snapshot.log_number)
-        notes.delete_snapshot(self._store, self._load.name)
+        return table
 
     def _check(self, tables: Tables, snapshot: Snapshot) -> None:
         if self._load.feed and feed_plan.is_overtaken(snapshot, self._ledger.state(self._load.feed)):
@@ -255,14 +267,12 @@ class Stages:
     def _tables(self) -> Iterator[Tables]:
         name = self._load.target
         with open_target(name, catalog.reachable(name, self._loads.targets, self._connections)) as target:
-            yield Tables(target, self._load)
+            yield Tables(target, self._load, self._mark)
 
     def _source(self) -> AbstractContextManager[Source]:
         assert self._load.settings is not None
         name = self._load.settings.source
-        # Two deployments may read one source, so the store is part of the name.
-        unique = digest(f"{catalog.store_identity(self._settings)} {self._load.name}")[:8]
-        table = f"feedgate_{self._load.name[:36]}_{unique}"
+        table = f"feedgate_{self._load.name[:36]}_{self._mark[:8]}"
         return open_source(name, catalog.reachable(name, self._loads.sources, self._connections), table)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from feedgate.ledger.identity import digest
 from feedgate.loading import swapping
 from feedgate.loading.catalog import Load
 from feedgate.loading.columns import literal, quoted
@@ -12,14 +11,15 @@ from feedgate.loading.targets import DuckTarget, PostgresTarget, Target
 
 
 class Tables:
-    def __init__(self, target: Target, load: Load) -> None:
+    def __init__(self, target: Target, load: Load, mark: str) -> None:
+        """`mark` tells this load's staging tables from those of every other, whatever its final table is."""
         self.target, self.load = target, load
         self.schema = load.schema or target.default_schema
         self._name = target.stored_name(load.table)
         self.final = quoted(self.schema, self._name)
         self._identity = self.final.lower() if isinstance(target, DuckTarget) else self.final
         self._states = quoted(target.work_schema, "tables")
-        self._prefix = f"stage_{digest(f'{load.name} {self._identity}')[:12]}_"
+        self._prefix = f"stage_{mark}_"
         with target.transaction("set up"):
             target.ensure_schema(target.work_schema)
             target.ensure_schema(self.schema)
@@ -27,7 +27,7 @@ class Tables:
                 target.run(f"CREATE TABLE {self._states} (name text PRIMARY KEY, state text NOT NULL)")
 
     def stored(self, columns: Sequence[Column]) -> list[Column]:
-        return [column.but(name=self.target.stored_name(column.name)) for column in columns]
+        return [column.but(name=self.target.column_name(column.name)) for column in columns]
 
     def has_final(self) -> bool:
         return self.target.exists(self.schema, self._name)
@@ -77,6 +77,9 @@ class Tables:
         found = self.target.run(f"SELECT chunk, checksum FROM {self._chunk_list(snapshot)}")
         return {number: int(checksum) for number, checksum in found}
 
+    def is_staged(self, snapshot: Snapshot) -> bool:
+        return self.has_staging(snapshot) and len(self.staged(snapshot)) == len(snapshot.chunks)
+
     def stage(self, snapshot: Snapshot, chunk: Chunk, copy: Callable[[Chunk], int]) -> None:
         """A chunk's rows and the note of it commit together. `copy` gives its checksum."""
         notes = self._chunk_list(snapshot)
@@ -89,11 +92,13 @@ class Tables:
         """Whether the staging table may take the final table's place. Not in a transaction."""
         if not (snapshot.is_whole and isinstance(self.target, PostgresTarget)):
             return False
-        server, staging = self.target.server, self.staging(snapshot)
-        return not self.has_final() or (
-            swapping.is_alike(server, staging, self.final)
-            and swapping.show_to_every_reader(server, staging, self._chunk_list(snapshot), snapshot.rows)
-        )
+        server, staging, notes = self.target.server, self.staging(snapshot), self._chunk_list(snapshot)
+        if self.has_final():
+            if not swapping.is_alike(server, staging, self.final):
+                return False
+        elif len(snapshot.chunks) < 2 or not swapping.has_older_readers(server, notes):
+            return True
+        return swapping.show_to_every_reader(server, staging, notes, snapshot.rows)
 
     def swap(self, snapshot: Snapshot) -> bool:
         assert isinstance(self.target, PostgresTarget)

@@ -5,7 +5,7 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from feedgate.core.database import connect_offline
 from feedgate.core.load_settings import TargetSettings
 from feedgate.ledger.identity import digest
 from feedgate.loading import columns as cols
+from feedgate.loading import locking
 from feedgate.loading.catalog import duckdb_file
 from feedgate.loading.columns import literal, quoted
 from feedgate.loading.errors import LoadError, LoadUnavailableError, needs_extra
@@ -26,7 +27,6 @@ from feedgate.loading.views import views_set_aside
 if TYPE_CHECKING:
     from feedgate.loading.postgres import Postgres
 
-READER_PATIENCE = 60.0
 _BATCH_ROWS = 65_536
 _TYPES: dict[Kind, tuple[str, str]] = {  # As PostgreSQL's catalog and DuckDB's spell them.
     "string": ("text", "VARCHAR"),
@@ -77,13 +77,17 @@ class Target(ABC):
     def staging_kind(self, final: str, is_whole: bool) -> str:
         return "TABLE"
 
-    def retyping(self, table: str) -> AbstractContextManager[None]:
-        return nullcontext()
+    def alter(self, table: str, additions: Sequence[str], retypes: Sequence[str]) -> None:
+        for change in (*additions, *retypes):
+            self.run(f"ALTER TABLE {table} {change}")
 
     def index(self, table: str, key: Sequence[str]) -> None:
         return
 
     def stored_name(self, name: str) -> str:
+        return name
+
+    def column_name(self, name: str) -> str:
         return name
 
     def tables(self, schema: str) -> list[str]:
@@ -112,7 +116,8 @@ class PostgresTarget(Target):
     def __init__(self, settings: TargetSettings, server: "Postgres") -> None:
         super().__init__(settings)
         self.server = server
-        server.run("SET TimeZone = UTC")
+        # A policy would hide old rows from the DELETE, and they would stay. It is an error instead.
+        server.run("SET TimeZone = UTC; SET row_security = off")
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
         return self.server.run(sql)
@@ -131,6 +136,9 @@ class PostgresTarget(Target):
         if len(name.encode()) <= self._LONGEST_NAME:
             return name
         return f"{name.encode()[: self._LONGEST_NAME - 9].decode(errors='ignore')}_{digest(name)[:8]}"
+
+    def column_name(self, name: str) -> str:
+        return self.stored_name(cols.unreserved(name))
 
     def exists(self, schema: str, table: str) -> bool:
         return self.run(f"SELECT to_regclass({literal(quoted(schema, table))})")[0][0] is not None
@@ -159,8 +167,14 @@ class PostgresTarget(Target):
         """Logged if it may become the final table. Else a crash empties it, and its list of chunks with it."""
         return "TABLE" if is_whole and may_swap(self.server, final) else "UNLOGGED TABLE"
 
-    def retyping(self, table: str) -> AbstractContextManager[None]:
-        return views_set_aside(self.server, table)
+    def alter(self, table: str, additions: Sequence[str], retypes: Sequence[str]) -> None:
+        statement = f"ALTER TABLE {table} {', '.join((*additions, *retypes))}"
+        if retypes:
+            with views_set_aside(self.server, table):
+                self.run(statement)
+        elif additions:
+            locking.lock(self.server, table, ())
+            self.run(statement)
 
     def index(self, table: str, key: Sequence[str]) -> None:
         self.run(f"CREATE INDEX ON {table} ({', '.join(map(quoted, key))})")
@@ -250,7 +264,7 @@ def _turn_at(path: Path, label: str) -> Iterator[duckdb.DuckDBPyConnection]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.with_name(f"{path.name}.lock").open("a") as lock, connect_offline(f"{path}.tmp") as connection:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        give_up = time.monotonic() + READER_PATIENCE
+        give_up = time.monotonic() + locking.READER_PATIENCE
         while True:
             try:
                 connection.execute(f"ATTACH {literal(str(path))} AS {quoted('feedgate target')}")
