@@ -33,13 +33,14 @@ def show_decisions(desk: Desk) -> None:
     drafts = [state.feed for state in overview.drafts(*desk) if state.feed not in misnamed]
     late = late_feeds(*desk)
     unusable = {one.file.id for overdue in late.values() for one in overdue if one.file}
+    breakers, failing = breaker_cards(desk), {group.feed for group in groups if not group.waits_on_partner}
     cards = [
         *(
             partial(_unreadable_card, feed, why)
             for feed, why in desk.workspace.index.unreadable.items()
             if desk.actor.covers(feed)
         ),
-        *breaker_cards(desk),
+        *(draw for feed, draw in breakers if feed not in failing),
         *(partial(_stuck_card, desk, stuck) for stuck in overview.stuck_work(*desk)),
         *(partial(_run_card, desk, failure) for failure in failures.run_failures(*desk)),
         *load_cards(desk),
@@ -49,6 +50,7 @@ def show_decisions(desk: Desk) -> None:
             for group in groups
             if not group.waits_on_partner
         ),
+        *(draw for feed, draw in breakers if feed in failing),  # After their cause, which is what to mend.
         *expecting.late_cards(desk, late, {file for group in groups for file in group.ids}),
         *expecting.unusual_cards(desk),
         *dispatch_cards(desk),

@@ -20,15 +20,17 @@ _end_override = feedback.callback(lambda desk, its_id: breakers.end_override(*de
 _forget = feedback.callback(lambda desk, its_id: breakers.forget(*desk, its_id))
 
 
-def breaker_cards(desk: Desk) -> list[partial[None]]:
+def breaker_cards(desk: Desk) -> list[tuple[str | None, partial[None]]]:
+    """Each with the feed that it checks."""
     return [
-        partial(_card, desk.for_feed(b.check.feed or "*"), b, o) for b, o in breakers.open_breakers(*desk)
+        (b.check.feed, partial(_card, desk.for_feed(b.check.feed or "*"), b, o))
+        for b, o in breakers.open_breakers(*desk)
     ]
 
 
 def _card(desk: Desk, breaker: Breaker, override: Override | None) -> None:
     tasks = listed(breaker.blocks) or "the end of the run"
-    state, title, effect = "breaker_open", "Circuit breaker open", f"blocks {tasks}"
+    state, title, effect = "breaker_open", "Circuit breaker open: later work is held back", f"blocks {tasks}"
     reasons = list(breaker.finding.reasons[:4])
     if override:
         state, title, effect = "let_through", "Circuit breaker overridden", f"lets {tasks} run"
