@@ -4,7 +4,7 @@ import streamlit as st
 
 from feedgate.actions import feeds, files, overview
 from feedgate.contracts.checking import SCHEMA_QUESTIONS
-from feedgate.ui import url
+from feedgate.ui import parts, url
 from feedgate.ui.frame import page
 from feedgate.ui.schemas import comparison, review, timeline
 
@@ -17,7 +17,8 @@ with page("Schemas") as desk:
         {*(summary.contract.feed for summary in feeds.summaries(*desk)), *files.feeds_with_files(*desk)}
     )
     if not names:
-        st.info("No feed has a schema yet. Upload a file on the Files page, or compare two files here.")
+        advice = "Upload a file on the Files page, or compare two files here."
+        parts.empty_state("difference", "No feed has a schema yet", advice)
         comparison.show_comparison(desk, None)
         st.stop()
     with st.container(horizontal=True, gap="xsmall"):

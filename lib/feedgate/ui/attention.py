@@ -16,7 +16,7 @@ from feedgate.ui.card import card
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.cards import dispatch_cards
 from feedgate.ui.feeds.listing import confirm_dialog
-from feedgate.ui.files.upload import upload_dialog
+from feedgate.ui.files.upload import show_where_to_drop
 from feedgate.ui.loads.mentions import load_cards
 from feedgate.ui.rules.breakers import breaker_cards
 from feedgate.ui.schemas import approvals
@@ -79,16 +79,10 @@ def _show_paged(cards: list[partial[None]], key: str) -> None:
 
 def _show_nothing_to_do(desk: Desk) -> None:
     if desk.workspace.seen_by(desk.actor).states():
-        st.success(
-            "Nothing needs you. Every file has passed or been dealt with.", icon=":material/check_circle:"
-        )
+        parts.empty_state("check_circle", "Nothing needs you", "Every file has passed or been dealt with.")
         return
-    with st.container(border=True):
-        st.markdown("**No file has been judged yet.** Have a partner drop a CSV file here, or upload one:")
-        st.code(desk.workspace.store.url("incoming/"), language=None, wrap_lines=True)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Upload a file", type="primary", on_click=upload_dialog, disabled=desk.is_read_only)
-            url.link("feeds", "Take on a partner", ":material/add:", new="1")
+    with show_where_to_drop(desk, "No file has been judged yet"):
+        url.link("feeds", "Take on a partner", ":material/add:", new="1")
 
 
 def _group_card(desk: Desk, group: Group, unusable: set[str]) -> None:

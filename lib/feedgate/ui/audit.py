@@ -46,10 +46,11 @@ def show_trail(desk: Desk) -> None:
             disabled=not deeds,
         )
     if not deeds:
-        nothing = (
-            "No one has done anything in this time. Decisions, uploads, downloads and runs will appear here."
-        )
-        st.info("Nothing matches. Clear a filter, or look further back." if every else nothing)
+        if every:
+            parts.empty_state("search_off", "Nothing matches", "Clear a filter, or look further back.")
+        else:
+            advice = "Decisions, uploads, downloads and runs will appear here."
+            parts.empty_state("fact_check", "No one has done anything in this time", advice)
         return
     shown = deeds[:_MOST_ROWS]
     columns: dict[str, list[object]] = {

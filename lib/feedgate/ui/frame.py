@@ -85,6 +85,7 @@ def _show_footing(desk: Desk) -> None:
         ledger.label = read_label(ledger.store)
     if ledger.label and ledger.label.sample:
         st.badge("Sample data", icon=":material/science:", color="violet", help="These files were generated.")
+    st.caption(plain(f"Times are in {desk.workspace.settings.timezone}"))
     if desk.workspace.settings.access.sign_in:
         st.caption(f"{plain(desk.actor.name)}  \n{desk.actor.role.name.capitalize()}")
         sign_in.show_sign_out()

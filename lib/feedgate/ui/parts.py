@@ -63,6 +63,19 @@ def main_and_side(side: int) -> tuple[DeltaGenerator, DeltaGenerator]:
     return row.container(), row.container(width=side)
 
 
+def empty_state(icon: str, title: str, advice: str, address: str = "") -> DeltaGenerator:
+    """What a page says when it has nothing to list. The texts are Markdown. Gives the row for its buttons."""
+    with st.container(border=True, horizontal_alignment="center", gap="xsmall"):
+        st.space("small")
+        st.header(f":gray[:material/{icon}:]", anchor=False, text_alignment="center")
+        st.markdown(f"**{title}**  \n:gray[{advice}]", width=520, text_alignment="center")
+        if address:
+            st.code(address, language=None, wrap_lines=True, width="content")
+        row = st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="center")
+        st.space("small")
+    return row
+
+
 def back_button(label: str, *forgotten: str) -> None:
     """Drops those URL parameters, or all of them."""
     leave = (lambda: url.go(**dict.fromkeys(forgotten))) if forgotten else st.query_params.clear

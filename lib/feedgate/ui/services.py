@@ -12,7 +12,7 @@ from feedgate.ui.text import plain
 
 _WHILE_STARTING, _OTHERWISE = 2, 10  # Seconds between draws.
 _FIRST_PATIENCE = 0.1
-_LOOKS = {"ok": "healthy", "starting": "waiting", "warning": "warning", "failed": "failed"}
+_LOOKS = {"ok": "healthy", "starting": "waiting", "warning": "warning"}
 
 
 def show_services(desk: Desk) -> None:
@@ -40,8 +40,10 @@ def _show_findings() -> None:
     findings = _findings(current_desk())
     off = {name: finding for name, finding in findings.items() if finding.state == "off"}
     with st.container(border=True, gap="xsmall"):
-        for name, finding in findings.items():
-            if name not in off:
+        for name, finding in sorted(findings.items(), key=lambda item: item[1].state != "failed"):
+            if finding.state == "failed":
+                st.error(f"**{plain(name)}**  \n{plain(finding.message)}")
+            elif name not in off:
                 title = f"{states.icon(_LOOKS[finding.state])} **{plain(name)}**"
                 st.markdown(f"{title}  \n:small[:gray[{plain(finding.message)}]]")
         if off:

@@ -45,7 +45,6 @@ LOOKS = {
     "refused": Look("Check settings", "orange", "settings_alert"),
     "sent": Look("Sent", "blue", "send"),
     "not_sent": Look("Not sent", "gray", "link_off"),
-    "on": Look("On", "green", "toggle_on"),
     "off": Look("Not set up", "gray", "toggle_off"),
     "queued": Look("Queued", "blue", "hourglass_top"),
     "will_retry": Look("Will retry", "orange", "replay"),

@@ -34,21 +34,20 @@ def show_contents(desk: Desk, preview: Preview) -> None:
 def _show_payload(preview: Preview) -> None:
     inputs, text = preview.inputs, json.dumps(preview.inputs, indent=2)
     size = f"{sum(map(len, inputs.values())):,} of {INPUT_LIMIT:,} characters"
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(
-            f"{_FORMS[form_of(inputs['schema_json'])]}: {size}. It has names, counts and shapes, and no cell."
-        )
-        _download("Download payload", text, f"{preview.id}.json", "application/json")
-        _download(
-            "Download schema", json.dumps(preview.document, indent=2), "schema.json", "application/json"
-        )
+    st.caption(
+        f"{_FORMS[form_of(inputs['schema_json'])]}: {size}. It has names, counts and shapes, and no cell."
+    )
     show_table(
         {"Input": list(inputs), "Value": [value[:200] for value in inputs.values()]},
         "The four inputs",
         {"Input": st.column_config.TextColumn(width=120), "Value": st.column_config.TextColumn(width=480)},
     )
-    st.caption("All of `schema_json`")
-    st.container(height=330).json(inputs["schema_json"], expanded=2)
+    with st.container(horizontal=True, gap="xsmall"):
+        _download("Download payload", text, f"{preview.id}.json", "application/json")
+        _download(
+            "Download schema", json.dumps(preview.document, indent=2), "schema.json", "application/json"
+        )
+    st.expander("All of `schema_json`", type="compact").json(inputs["schema_json"], expanded=2)
 
 
 def _show_files(preview: Preview) -> None:

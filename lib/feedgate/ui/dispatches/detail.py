@@ -33,7 +33,7 @@ def show_dispatch(desk: Desk, dispatch_id: str) -> None:
             dispatch.state == "refused"
         )
         (st.info if envelope.is_closed else st.warning)(plain(blame + remark))
-    trail, contents = st.columns([2, 5], gap="large")
+    trail, contents = st.columns([1, 2], gap="medium")
     with trail:
         show_steps(desk, steps_of(desk, dispatch))
     with contents, feedback.explained():

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import get_args
 
@@ -12,10 +11,10 @@ from feedgate.actions.dispatch import queries
 from feedgate.actions.dispatch.channel import send_in_background
 from feedgate.actions.dispatch.records import Dispatch, State
 from feedgate.actions.dispatch.sender import current_target
-from feedgate.core.errors import FeedgateError
 from feedgate.ui import feedback, parts, states, url
-from feedgate.ui.desk import Desk, current_desk
+from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.table import show_dispatch_table
+from feedgate.ui.live import redraw_when_changed
 from feedgate.ui.text import plain
 
 _AT_FIRST = 200
@@ -58,9 +57,8 @@ def show_dispatches(desk: Desk) -> None:
         shown = [dispatch for dispatch in found if state in (None, dispatch.state)]
         show_dispatch_table(desk, shown, lambda id_: url.go(dispatch=id_))
     else:
-        st.info(
-            "No dispatches yet. One is made when a feed's first file passes, and when its schema changes."
-        )
+        advice = "A dispatch asks GitHub to map a feed's schema, when it is new and when it changes."
+        parts.empty_state("send", "No dispatches yet", advice)
     if target:
         st.caption(plain(f"Dispatches start {target}."))
     if sum(dispatch.envelope.is_closed for dispatch in found) >= most:
@@ -70,22 +68,22 @@ def show_dispatches(desk: Desk) -> None:
 
 def show_not_set_up() -> None:
     st.info(
-        "**GitHub is not set up**, so nothing is sent. To get a pull request for each schema change, set "
+        "**GitHub is not set up**, so nothing is sent. To get a pull request for each schema change, an admin sets "
         "`github.repo` and `FEEDGATE_GITHUB__TOKEN`, or the Airflow variables `GITHUB_REPO` and `GITHUB_TOKEN`.",
         icon=":material/link_off:",
     )
 
 
-@st.fragment(run_every=_LOOK_EVERY)
 def redraw_on_change(drawn: Sequence[Dispatch], look: Callable[[Desk], Sequence[Dispatch]]) -> None:
     """While someone watches, a run is followed sooner than the periodic work would."""
-    with suppress(FeedgateError):  # The frame tells of a store that is down.
-        desk = current_desk()
+
+    def ask(desk: Desk) -> list[object]:
         found = look(desk)
         if any(d.envelope.state == "following" and d.envelope.is_due(desk.workspace.now()) for d in found):
             send_in_background(desk.workspace)
-        if _gist(found) != _gist(drawn) and not feedback.has_dialog():
-            url.redraw()
+        return _gist(found)
+
+    redraw_when_changed(_gist(drawn), ask, _LOOK_EVERY)
 
 
 def _gist(dispatches: Sequence[Dispatch]) -> list[object]:

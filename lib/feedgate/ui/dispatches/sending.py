@@ -37,12 +37,12 @@ def show_sending(desk: Desk) -> None:
     if not feeds:
         st.info("No feed has a schema yet. The first file that passes gives its feed one.")
         return
-    choices, contents = st.columns([2, 5], gap="large")
-    with choices:
+    if not target:
+        show_not_set_up()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         feed = st.selectbox("Feed", feeds, **url.bound("feed", feeds, feeds[0], resets=["file", "again"]))
         preview = _preview(desk, known[feed], _choose_file(known[feed]))
         if target:
-            st.caption(plain(f"Version {preview.order.version} of the contract goes to {target}."))
             st.button(
                 "Send to GitHub",
                 type="primary",
@@ -51,10 +51,9 @@ def show_sending(desk: Desk) -> None:
                 args=(preview, st.query_params.get("again")),
                 disabled=not desk.actor.can(Role.STEWARD, feed),
             )
-        else:
-            show_not_set_up()
-    with contents:
-        show_contents(desk, preview)
+    if target:
+        st.caption(plain(f"Version {preview.order.version} of the contract goes to {target}."))
+    show_contents(desk, preview)
 
 
 def _choose_file(state: FeedState) -> str | None:

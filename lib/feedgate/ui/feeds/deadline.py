@@ -45,10 +45,8 @@ def ask_deadline(desk: Desk, contract: Contract, key: str, suggested: Deadline |
 
 
 def _ask(start: Deadline, key: str) -> Deadline:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        space = st.container(horizontal=True, vertical_alignment="bottom")
-        about = "For hourly or monthly files, written as for cron."
-        is_cron = st.toggle("Other schedule", start.weekdays is None, key=f"{key} is cron", help=about)
+    space, about = st.container(horizontal=True), "For hourly or monthly files, written as for cron."
+    is_cron = st.toggle("Other schedule", start.weekdays is None, key=f"{key} is cron", help=about)
     with space:
         if is_cron:
             about = "Minute, hour, day, month and weekday. 0 9 3 * * is the 3rd of each month at 09:00."
@@ -109,6 +107,7 @@ def _ask_days_and_time(start: Deadline, key: str) -> str:
         default=usual,
         format_func=DAY_NAMES.__getitem__,
         key=f"{key} days",
+        wrap=True,
     )
     clock = st.time_input("By", time(hour, minute), key=f"{key} clock", width=90)
     if not days:

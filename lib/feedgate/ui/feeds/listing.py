@@ -27,11 +27,11 @@ def show_feeds(desk: Desk) -> None:
     every = feeds.summaries(*desk)
     found = [s for s in every if search.casefold() in f"{s.contract.feed} {s.contract.owner}".casefold()]
     chosen = _show_table(desk, found) if found else []
-    if not found:
-        first = (
-            "No feeds yet. A feed appears with its first file, or you can take on a partner from a sample."
-        )
-        st.info("No feed matches." if every else first, icon=":material/handshake:")
+    if not every:
+        advice = "A feed appears with its first file, or you can take on a partner from a sample."
+        parts.empty_state("handshake", "No feeds yet", advice)
+    elif not found:
+        parts.empty_state("search_off", "No feed matches", "Search for part of its name, or for its owner.")
     drafts = [s.contract.feed for s in found if s.contract.status == "draft" and s.contract.columns]
     with top:
         if names := [name for name in drafts if name in chosen or not chosen]:

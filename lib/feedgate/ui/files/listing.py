@@ -18,7 +18,7 @@ from feedgate.store.layout import PLACES, Place
 from feedgate.ui import parts, remedies, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.files.table import show_file_table
-from feedgate.ui.files.upload import upload_dialog
+from feedgate.ui.files.upload import show_where_to_drop, upload_dialog
 
 _MOST_ROWS = 1000
 _STATUSES = [
@@ -123,14 +123,11 @@ def _why(desk: Desk, row: FileRow) -> str:
 
 def _show_empty(desk: Desk, wanted: FileFilter) -> None:
     if wanted != FileFilter(wanted.place):
-        st.info(
-            "No file matches. Clear the search or a filter, or look under All.", icon=":material/search_off:"
+        row = parts.empty_state(
+            "search_off", "No file matches", "Try fewer words or filters, or look under All."
         )
+        row.button("Clear the filters", on_click=st.query_params.clear)
     elif wanted.place == "failed":
-        st.success("No file has failed.", icon=":material/check_circle:")
+        parts.empty_state("check_circle", "No file has failed", "A file that does will wait here for you.")
     else:
-        st.info(
-            "Nothing here yet. Upload a file, or have a partner drop one in this place:",
-            icon=":material/inbox:",
-        )
-        st.code(desk.workspace.store.url("incoming/"), language=None)
+        show_where_to_drop(desk, "No file is waiting" if wanted.place == "incoming" else "No files yet")

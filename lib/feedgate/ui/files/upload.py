@@ -1,12 +1,21 @@
 """Puts a steward's files in `incoming/`."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from feedgate.actions import contents, feeds
 from feedgate.core.words import counted
-from feedgate.ui import feedback, url
+from feedgate.ui import feedback, parts, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.tables import show_table
+
+
+def show_where_to_drop(desk: Desk, title: str) -> DeltaGenerator:
+    """The empty state of a page that waits for a first file. Gives the row for further buttons."""
+    advice = "Upload a file, or have a partner drop a CSV file here:"
+    row = parts.empty_state("inbox", title, advice, desk.workspace.store.url("incoming/"))
+    row.button("Upload a file", type="primary", on_click=upload_dialog, disabled=desk.is_read_only)
+    return row
 
 
 @feedback.dialog("Upload files")
@@ -23,7 +32,9 @@ def upload_dialog(desk: Desk, usual_folder: str = "") -> None:
             "For the date": [str(test.data_date or "today") for test in tests],
         }
         show_table(columns, "Where each file will go", most_rows=5)
-    if st.button("Upload", type="primary", disabled=not chosen or not all(test.feed for test in tests)):
+    if st.button(
+        "Put in incoming/", type="primary", disabled=not chosen or not all(test.feed for test in tests)
+    ):
         ids = [contents.upload(*desk, file.name, file.getvalue(), folder) for file in chosen]
         feedback.announce(f"Uploaded {counted(len(ids), 'file')}.")
         feedback.forget_dialog()

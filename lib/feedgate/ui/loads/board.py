@@ -40,11 +40,11 @@ def show_board() -> None:
 
 
 def _show_nothing_set_up() -> None:
-    with st.container(border=True):
-        st.markdown(
-            "**No table is loaded yet.** Open a feed, and choose its table on the tab Table. "
-            "To copy tables from a database, an engineer lists them under `[loads.tables]` in `feedgate.toml`."
-        )
+    advice = (
+        "Open a feed, and choose where its rows go on its Table tab. To copy tables from a database, "
+        "an engineer lists them under `loads.tables` in `feedgate.toml`."
+    )
+    with parts.empty_state("table", "No table is loaded yet", advice):
         url.link("feeds", "Choose a feed", ":material/handshake:")
 
 

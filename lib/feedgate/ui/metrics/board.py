@@ -11,7 +11,7 @@ from feedgate.actions import alerts, metrics
 from feedgate.core.words import readable_duration, readable_size
 from feedgate.monitoring import alarms
 from feedgate.monitoring.series import MEASURES, Figures, Values
-from feedgate.ui import states
+from feedgate.ui import parts, states
 from feedgate.ui.desk import Desk
 from feedgate.ui.metrics.charts import PALETTE, Chart, Trace, Unit, show_chart
 from feedgate.ui.metrics.controls import PERIOD_WORDS, View, ask_view
@@ -38,9 +38,7 @@ _TIMING_TILES: list[_Tile] = [
 
 def show_board(desk: Desk, topic: str) -> None:
     if metrics.first_arrival(*desk) is None:
-        st.info(
-            "There is nothing to chart yet. Figures appear with the first file.", icon=":material/monitoring:"
-        )
+        parts.empty_state("monitoring", "Nothing to chart yet", "Figures appear with the first file.")
         return
     view, toolbar = ask_view(desk)
     _show_alarms(desk)

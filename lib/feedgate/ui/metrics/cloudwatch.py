@@ -10,7 +10,7 @@ from feedgate.monitoring.periods import Periods
 from feedgate.monitoring.publishing import UNITS
 from feedgate.monitoring.series import Statistic, Values
 from feedgate.services.cloudwatch import Series
-from feedgate.ui import url
+from feedgate.ui import parts, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.metrics.charts import Chart, Trace, Unit, show_chart
 from feedgate.ui.metrics.controls import ask_view
@@ -27,10 +27,11 @@ _SUMMED = (*_COUNTS, "RowsProcessed", "BytesProcessed")
 def show_cloudwatch(desk: Desk) -> None:
     settings = desk.workspace.settings.cloudwatch
     if not settings.enabled:
-        st.info(
-            "CloudWatch is not set up, and the other tabs do not need it. To publish figures there and chart the "
-            "series that it already has, set `cloudwatch.enabled = true` in `feedgate.toml`.",
-            icon=":material/cloud_off:",
+        parts.empty_state(
+            "cloud_off",
+            "CloudWatch is not set up",
+            "The other tabs do not need it. To publish figures there and chart the series that it already has, "
+            "an admin sets `cloudwatch.enabled = true` in `feedgate.toml`.",
         )
         return
     view, toolbar = ask_view(desk, with_feeds=False)

@@ -8,7 +8,7 @@ import streamlit as st
 from feedgate.actions import metrics
 from feedgate.core.words import readable_duration
 from feedgate.monitoring.scorecard import DEFINITIONS, Score
-from feedgate.ui import url
+from feedgate.ui import parts, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.metrics.controls import ask_feeds, ask_zone, chosen_zone
 from feedgate.ui.metrics.download import download_button
@@ -20,7 +20,7 @@ _DAYS_TO_SETTLE = 3  # So early in a month, the one that has just ended says mor
 
 def show_scorecard(desk: Desk) -> None:
     if (first := metrics.first_arrival(*desk)) is None:
-        st.info("The scorecard begins with the first file.", icon=":material/scoreboard:")
+        parts.empty_state("scoreboard", "No scores yet", "The scorecard begins with the first file.")
         return
     zone = chosen_zone(desk)
     today, first = desk.workspace.now().astimezone(zone).date(), first.astimezone(zone)
@@ -52,7 +52,7 @@ def show_scorecard(desk: Desk) -> None:
         with st.popover("Options", icon=":material/tune:"):
             ask_zone(desk)
     if not (scores := metrics.scores(*desk, months[month], zone, feeds, by == "feed")):
-        st.info("No file landed or was due in this month.", icon=":material/search_off:")
+        parts.empty_state("search_off", "No file landed or was due", "Choose another month, or other feeds.")
         return
     columns = _columns(scores, str(by).capitalize())
     with row:

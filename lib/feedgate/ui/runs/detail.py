@@ -15,8 +15,8 @@ from feedgate.services.airflow.model import TaskRun
 from feedgate.store.layout import path_of
 from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.desk import Desk
+from feedgate.ui.live import redraw_when_changed
 from feedgate.ui.runs import controls
-from feedgate.ui.runs.live import redraw_when_changed
 from feedgate.ui.runs.words import look_of, took, why_started
 from feedgate.ui.tables import show_records
 from feedgate.ui.text import plain

@@ -15,17 +15,17 @@ from feedgate.services.airflow.model import BrokenFile
 from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.card import card
 from feedgate.ui.desk import Desk
+from feedgate.ui.live import redraw_when_changed
 from feedgate.ui.runs import controls
 from feedgate.ui.runs.handovers import show_failing_handovers
-from feedgate.ui.runs.live import redraw_when_changed
 from feedgate.ui.runs.starting import start_dialog
 from feedgate.ui.runs.table import show_run_table
-from feedgate.ui.runs.words import look_of
+from feedgate.ui.runs.words import look_of, purpose_of
 from feedgate.ui.text import plain
 
 _DAGS_A_PAGE, _RUNS_A_PAGE = 5, 50
 _LOOK_EVERY = 3.0
-_WIDTHS = (5, 2, 4, 3, 3)
+_WIDTHS = (5, 4, 3)
 _FILTERS = {
     "All": (),
     "Live": (RunState.QUEUED, RunState.RUNNING),
@@ -45,6 +45,7 @@ def show_runs(desk: Desk) -> None:
     except FeedgateError as error:
         if health.ok:
             feedback.show_error(error)
+        st.caption("New files wait safely in incoming/ meanwhile. This page comes back by itself.")
         redraw_when_changed(None, lambda desk: browsing.dags(*desk), _LOOK_EVERY)
         return
     if not views:
@@ -77,19 +78,31 @@ def _show_broken(files: Sequence[BrokenFile]) -> None:
 
 def _show_dag(desk: Desk, view: DagView, recent: Sequence[Run]) -> None:
     dag, name = view.dag, view.allowed.name
-    title, state, schedule, outcomes, buttons = st.columns(_WIDTHS, vertical_alignment="center")
-    about = dag.defect or dag.description.removeprefix("Feedgate: ") or dag.dag_id
-    title.markdown(f"**{plain(name)}**  \n:gray[{plain(about[:1].upper() + about[1:])}]")
-    state.markdown(states.badge("fault" if dag.defect else "paused" if dag.is_paused else "on"))
+    row = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+    title, schedule, outcomes = row.container().columns(_WIDTHS, vertical_alignment="center")
+    about = dag.defect or purpose_of(dag)
+    state = (
+        f" &nbsp;{states.badge('fault' if dag.defect else 'paused')}" if dag.defect or dag.is_paused else ""
+    )
+    title.markdown(f"**{plain(name)}**{state}  \n:small[:gray[{plain(about)}]]")
     if not dag.defect:
-        is_due = dag.next_run and not dag.is_paused
-        due = f"  \n:gray[Next: {desk.when(dag.next_run)}]" if is_due and dag.next_run else ""
+        due = (
+            f"  \n:small[:gray[Next: {desk.when(dag.next_run)}]]"
+            if dag.next_run and not dag.is_paused
+            else ""
+        )
         schedule.markdown(plain(_schedule_words(view)) + due)
     failed = sum(run.state == RunState.FAILED for run in recent)
-    tally = f"{failed or 'None'} of the last {len(recent)} failed" if recent else "No run yet"
+    tally = (
+        f"{failed} of the last {len(recent)} failed"
+        if failed
+        else "No recent failure"
+        if recent
+        else "No run yet"
+    )
     icons = "".join(states.icon(look_of(run.state)) for run in reversed(recent))
-    outcomes.markdown("  \n".join(filter(None, (icons, f":gray[{tally}]"))))
-    with buttons.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
+    outcomes.markdown("  \n".join(filter(None, (icons, f":small[:gray[{tally}]]"))))
+    with row.container(horizontal=True, horizontal_alignment="right", gap="xsmall", width=135, wrap=False):
         if dag.dag_id != REPROCESS_DAG:
             is_barred = bool(dag.defect) or not may_run(desk.actor, view.allowed)
             st.button("Start", key=f"start {name}", on_click=start_dialog, args=(view,), disabled=is_barred)
@@ -98,7 +111,9 @@ def _show_dag(desk: Desk, view: DagView, recent: Sequence[Run]) -> None:
 
 def _schedule_words(view: DagView) -> str:
     ours = {INGEST_DAG: "On new files, and every 5 minutes", REPROCESS_DAG: "From the Files page"}
-    words = ours.get(view.dag.dag_id) or view.dag.schedule
+    words = ours.get(view.dag.dag_id) or view.dag.schedule or ""
+    if words.startswith("Triggered by"):
+        return "On new data"
     return "On request" if not words or words.startswith("Never") else words
 
 
@@ -128,7 +143,7 @@ def _show_list(desk: Desk, views: Sequence[DagView]) -> None:
     names = {dag_id: each.name for dag_id, each in allowed.items()}
     chosen = show_run_table(desk, page.runs, names, _open, choosable=True) if page.runs else []
     if not page.runs:
-        st.info("No run matches. Start one above, or choose another state.", icon=":material/play_circle:")
+        parts.empty_state("play_circle", "No run matches", "Start one above, or choose another state.")
     with bar:
         st.caption(counted(page.total, "run"))
         _show_buttons([run for run in chosen if may_run(desk.actor, allowed[run.dag_id])])

@@ -15,6 +15,7 @@ from feedgate.services.airflow import is_ours
 from feedgate.services.airflow.model import Param
 from feedgate.ui import feedback, url
 from feedgate.ui.desk import Desk
+from feedgate.ui.runs.words import purpose_of
 from feedgate.ui.text import plain
 
 _KINDS = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "string"}
@@ -23,7 +24,7 @@ _KINDS = {bool: "boolean", int: "integer", float: "number", str: "string", type(
 @feedback.dialog("Start a run")
 def start_dialog(desk: Desk, view: DagView) -> None:
     name, dag_id = view.allowed.name, view.dag.dag_id
-    st.markdown(f"**{plain(name)}**  \n:gray[{plain(view.dag.description or dag_id)}]")
+    st.markdown(f"**{plain(name)}**  \n:gray[{plain(purpose_of(view.dag))}]")
     params = browsing.params(*desk, dag_id)
     if is_paused := airflow_of(desk.workspace).impatient.dag(dag_id).is_paused:
         st.warning("This DAG is paused. Unpausing it also lets its schedule run.", icon=":material/pause:")
@@ -33,7 +34,9 @@ def start_dialog(desk: Desk, view: DagView) -> None:
             longest = control.LONGEST_DELAY // timedelta(minutes=1)
             minutes = st.number_input("Minutes to wait before it starts", 0, longest, 0, key="start delay")
             more = (
-                "" if is_ours(dag_id) else st.text_area("More conf, as a JSON object", key=f"conf {dag_id}")
+                ""
+                if is_ours(dag_id)
+                else st.text_area("More parameters, as a JSON object", key=f"conf {dag_id}")
             )
         is_sent = st.form_submit_button(
             "Unpause and start" if is_paused else "Start", type="primary", key="confirm start"

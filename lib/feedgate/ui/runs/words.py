@@ -4,7 +4,7 @@ from urllib.parse import quote, urlencode
 
 from feedgate.actions.runs.browsing import dag_that_judged
 from feedgate.core.words import readable_duration
-from feedgate.services.airflow import Run
+from feedgate.services.airflow import Dag, Run
 from feedgate.ui.desk import Desk
 
 _LOOKS = {
@@ -25,6 +25,11 @@ _KINDS = {"manual": "On request", "scheduled": "On schedule", "asset_triggered":
 def look_of(state: str | None) -> str:
     """Of a run or a task."""
     return _LOOKS.get(state or "", "waiting")
+
+
+def purpose_of(dag: Dag) -> str:
+    words = dag.description.removeprefix("Feedgate: ").replace("Feedgate, ", "For ", 1)
+    return words[:1].upper() + words[1:] or dag.dag_id
 
 
 def why_started(run: Run) -> str:

@@ -30,10 +30,16 @@ def show_comparison(desk: Desk, feed: str | None) -> None:
     for name, default, column in zip(("before", "after"), defaults, st.columns(2), strict=True):
         with column:
             binding = url.bound(name, labels, default)
-            source = st.selectbox(name.capitalize(), list(labels), format_func=labels.__getitem__, **binding)
+            source = (
+                st.selectbox(name.capitalize(), list(labels), format_func=labels.__getitem__, **binding)
+                if sources
+                else _UPLOAD
+            )
             if source != _UPLOAD:
                 chosen.append((labels[source], sources[source][1]()))
-            elif upload := st.file_uploader("A CSV file, or a schema document", key=f"upload {name}"):
+            elif upload := st.file_uploader(
+                f"{name.capitalize()}: a CSV file, or a schema document", key=f"upload {name}"
+            ):
                 read = partial(comparing.upload_side, upload.name, upload.getvalue())
                 chosen.append((upload.name, remembered(f"side {name}", upload.file_id, read)))
     if len(chosen) == 2:

@@ -1,4 +1,4 @@
-"""Draws the page again when what Airflow says has changed."""
+"""Draws the page again when the answer to a question has changed."""
 
 import time
 from collections.abc import Callable
