@@ -113,14 +113,16 @@ def main() -> None:
     options = parser.parse_args()
     make_environment_safe()
     multiprocessing.set_forkserver_preload(
-        ["tests.support.desk", "tests.support.faults", "feedgate.store.s3"]
+        ["tests.support.desk", "tests.support.faults", "feedgate.store.s3", "feedgate.store.s3_client"]
     )
     if options.store != "seaweedfs":
         with tempfile.TemporaryDirectory() as folder:
             soak("folder", Settings(store=folder), options.kills)
     if options.store != "folder":
         with seaweedfs_server() as endpoint:
-            soak("SeaweedFS", s3_settings(endpoint), options.kills)
+            settings = s3_settings(endpoint)
+            Desk(settings).store.check_safe_moves()  # A new server stalls its second write for 15 seconds.
+            soak("SeaweedFS", settings, options.kills)
 
 
 if __name__ == "__main__":

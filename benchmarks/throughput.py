@@ -48,6 +48,7 @@ class Trial:
         return small_files(f"shop{next(self._rounds)}", count, feeds)
 
     def warm_up(self) -> None:
+        """Also keeps out of every timing the 15 seconds for which a new SeaweedFS stalls its second write."""
         self.burst(1, 1)
         self.baseline("baseline", 1)
 

@@ -110,7 +110,8 @@ def accept_as_suggested(
     for question in proposal.questions:
         if answer := next((answer for answer in answers if answer in question.choices), None):
             chosen[question.column or ""] = choice_for(question, answer)
-    proposal = propose(workspace, actor, feed, delivery_id, columns=chosen)
+    if chosen:
+        proposal = propose(workspace, actor, feed, delivery_id, columns=chosen)
     for question in proposal.unanswered:
         flag = question.code.removeprefix("ambiguous_").replace("_", "-")
         raise InvalidRequestError(f"{question.message} Answer with --{flag} {' or '.join(question.choices)}.")

@@ -45,9 +45,8 @@ def absorb(contract: Contract, profile: Profile, timing: Timing, choices: Choice
     matched = contract.match(names)
     _add_renames(contract, names, matched, choices.renames)
     # A new column may be a sensitive one under another name, even if no one has paired the two.
-    may_hold_a_secret = any(
-        column.sensitive and column not in matched.values() for column in contract.columns
-    )
+    present = {column.key for column in matched.values()}
+    may_hold_a_secret = any(column.sensitive and column.key not in present for column in contract.columns)
     updated: dict[str, Column] = {}
     taken = {column.key for column in contract.columns}
     for position, found in enumerate(profile.columns):
@@ -70,13 +69,15 @@ def is_required(column: Column, day: date) -> bool:
 def _add_renames(
     contract: Contract, names: list[str], matched: dict[int, Column], renames: Mapping[str, str]
 ) -> None:
+    present = {column.key for column in matched.values()}
+    lacking = {column.name: column for column in contract.columns if column.key not in present}
+    unmatched = {name: position for position, name in enumerate(names) if position not in matched}
     for old, new in renames.items():
-        column = next((column for column in contract.columns if column.name == old), None)
-        if column is None or column in matched.values():
+        if old not in lacking:
             raise InvalidRequestError(f"{old} is not a column that this file lacks, so it was not renamed.")
-        if new not in names or names.index(new) in matched:
+        if new not in unmatched:
             raise InvalidRequestError(f"{new} is not a new column of this file, or is paired twice.")
-        matched[names.index(new)] = column
+        matched[unmatched.pop(new)] = lacking[old]
 
 
 def _new_column(found: ColumnProfile, taken: set[str], timing: Timing, is_draft: bool) -> Column:

@@ -51,7 +51,8 @@ def describe_edit(old: Contract | None, new: Contract) -> tuple[str, ...]:
 
 def rules_on_changed_columns(old: Contract, new: Contract) -> list[str]:
     """The names of the rules that use a column which differs between the two."""
-    changed = [column.key for column in old.columns if column not in new.columns]
+    after = {column.key: column for column in new.columns}
+    changed = [column.key for column in old.columns if column != after.get(column.key)]
     return [rule.name for rule in old.rules if any(map(rule.uses, changed))]
 
 

@@ -1,15 +1,15 @@
 """Which feed a path belongs to. One small object has every contract's patterns, so no worker reads them all."""
 
+import re
 from fnmatch import fnmatchcase
-
-from pydantic import ValidationError
+from functools import cached_property
 
 from feedgate.contracts.model import Contract
 from feedgate.core.feed_names import read_path
 from feedgate.core.record import Record
-from feedgate.ledger.format import LedgerError
 from feedgate.store import layout
-from feedgate.store.protocol import Blob, Store
+from feedgate.store.protocol import Store
+from feedgate.store.records import read_record, read_tagged, swap_record
 
 
 class FeedRoutes(Record):
@@ -23,33 +23,33 @@ class Routes(Record):
     def feed_of(self, key: str) -> str:
         """The feed with the most exact pattern that matches, else the one in the name."""
         path = layout.path_of(key)
-        matches = [
-            (-len(pattern.replace("*", "")), feed)
+        folded = path.casefold()
+        for words, pattern, feed in self._most_exact_first:
+            if words in folded and fnmatchcase(folded, pattern):
+                return feed
+        return read_path(path).feed
+
+    @cached_property
+    def _most_exact_first(self) -> list[tuple[str, str, str]]:
+        """Each pattern with a stretch that a path must have, which rules most out at a fraction of the cost."""
+        ranked = sorted(
+            (-len(pattern.replace("*", "")), feed, pattern.casefold())
             for feed, routes in self.feeds.items()
             for pattern in routes.patterns
-            if fnmatchcase(path.casefold(), pattern.casefold())
-        ]
-        return min(matches)[1] if matches else read_path(path).feed
+        )
+        return [(max(re.split(r"[*?]", p.partition("[")[0]), key=len), p, feed) for _, feed, p in ranked]
 
 
 def read_routes(store: Store) -> Routes:
-    return _parsed(store, store.read(layout.ROUTES))
+    return read_record(store, Routes, layout.ROUTES) or Routes()
 
 
 def publish_routes(store: Store, contract: Contract) -> None:
     while True:
-        blob = store.read(layout.ROUTES)
-        feeds = _parsed(store, blob).feeds
+        routes, tag = read_tagged(store, Routes, layout.ROUTES)
+        feeds = routes.feeds if routes else {}
         if contract.feed in feeds and feeds[contract.feed].version >= contract.version:
             return
         mine = FeedRoutes(version=contract.version, patterns=contract.patterns)
-        data = Routes(feeds={**feeds, contract.feed: mine}).model_dump_json().encode()
-        if store.swap(layout.ROUTES, data, blob.tag if blob else None):
+        if swap_record(store, layout.ROUTES, Routes(feeds={**feeds, contract.feed: mine}), tag):
             return
-
-
-def _parsed(store: Store, blob: Blob | None) -> Routes:
-    try:
-        return Routes.model_validate_json(blob.data) if blob else Routes()
-    except ValidationError:
-        raise LedgerError(f"{store.url(layout.ROUTES)} is damaged; restore it from a backup.") from None
