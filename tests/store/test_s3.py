@@ -1,4 +1,8 @@
+import socket
+from contextlib import closing
+from http.client import HTTPConnection
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 from botocore.awsrequest import AWSResponse
@@ -12,7 +16,7 @@ from feedgate.settings import AirflowSettings, S3Settings, Settings
 from feedgate.store import s3
 from feedgate.store.protocol import ArchivedError, StoreError
 from tests.support.desk import FEED, STEWARD, Desk, s3_settings
-from tests.support.faults import assert_sound, next_run
+from tests.support.faults import Death, assert_sound, next_run
 from tests.support.servers import free_ports
 
 MIB = 1024**2
@@ -159,6 +163,23 @@ def test_a_file_sent_again_just_before_its_batch_is_removed_stays(server, reques
         before_each(desk, operation, lambda _: desk.land("a", "new"))
     desk.store.finish_moves(sources)
     assert desk.keys("incoming/") == ["incoming/a"]
+
+
+@pytest.mark.parametrize("operation", ["write", "swap"])
+def test_a_writer_that_dies_between_its_headers_and_its_body_leaves_no_empty_object(seaweedfs, operation):
+    desk = Desk(s3_settings(seaweedfs))
+
+    def send_only_the_headers(request, **_):
+        with closing(HTTPConnection(urlsplit(request.url).netloc)) as connection:
+            connection.request("PUT", urlsplit(request.url).path, headers=dict(request.headers))
+            connection.sock.shutdown(socket.SHUT_WR)
+            connection.sock.recv(1)  # The server has made up its mind.
+        raise Death
+
+    desk.store._client.meta.events.register("before-send.s3.PutObject", send_only_the_headers)
+    with pytest.raises(Death):
+        desk.store.write("entry", b"{}") if operation == "write" else desk.store.swap("entry", b"{}", None)
+    assert desk.store.stat("entry") is None
 
 
 def test_a_versioned_bucket_works_like_any_other(seaweedfs):

@@ -1,8 +1,10 @@
 """A store in an S3 bucket."""
 
+import hashlib
 import math
 import os
 import uuid
+from base64 import b64encode
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -162,12 +164,12 @@ class S3Store(Store):
                 self._client.upload_file(Filename=str(data), **self._at(key))
             else:
                 body = data.read_bytes() if isinstance(data, Path) else data
-                self._client.put_object(**self._at(key), Body=body)
+                self._put(key, body)
 
     def swap(self, key: str, data: bytes, tag: str | None) -> bool:
         condition: dict[str, Any] = {"IfNoneMatch": "*"} if tag is None else {"IfMatch": tag}
         with self._explained(key), _unless_condition_fails():
-            self._client.put_object(**self._at(key), Body=data, **condition)
+            self._put(key, data, **condition)
             return True
         return False
 
@@ -246,6 +248,11 @@ class S3Store(Store):
             codes = {item.get("Key"): item.get("Code", "") for item in reply.get("Errors", ())}
             refused |= {k: codes.get(self._prefix + k, "") for k in some if self._prefix + k not in gone}
         return refused
+
+    def _put(self, key: str, body: bytes, **condition: Any) -> None:
+        # Without a digest, SeaweedFS stores an empty object for a writer that dies before its first byte.
+        digest = b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
+        self._client.put_object(**self._at(key), Body=body, ContentMD5=digest, **condition)
 
     def _copy_whole(self, key: str, destination: str) -> Mapping[str, Any]:
         reply = self._client.copy_object(
