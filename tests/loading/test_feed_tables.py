@@ -281,3 +281,16 @@ def test_a_table_follows_changed_columns_until_every_delivery_is_withdrawn(tmp_p
     assert (loader.load().published.rows, loader.rows(table="report")) == (0, [])
     public = "information_schema.table_privileges WHERE grantee = 'PUBLIC' AND table_schema = 'public'"
     assert loader.rows("table_name", public) == [("orders",), ("report",)]
+
+
+def test_a_number_with_more_digits_than_its_snapshot_says_is_never_published_cut(tmp_path, pg_target):
+    loader = Loader(tmp_path, pg_target)
+    loader.daily(1, "id,amount\n1,123456789.5\n")
+    loader.choose_table()
+    run_stage(loader.workspace, SYSTEM, FEED, "freeze", None)
+    snapshot = notes.read_snapshot(loader.store, FEED)
+    columns = tuple(column.but(digits=1) for column in snapshot.columns)
+    notes.write_snapshot(loader.store, FEED, snapshot.but(columns=columns))
+    assert "checksum differs" in str(loader.attempt().error)
+    loader.load()
+    assert loader.rows("amount") == [(Decimal("123456789.5"),)]

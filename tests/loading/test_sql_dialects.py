@@ -7,7 +7,7 @@ from sqlalchemy_hana.dialect import HANAHDBCLIDialect
 from feedgate.core.load_settings import SourceSettings
 from feedgate.loading.errors import LoadError, LoadUnavailableError
 from feedgate.loading.sources import open_source
-from feedgate.loading.sql_source import SnapshotSql
+from feedgate.loading.sql_source import SnapshotSql, opened
 
 
 def test_hanas_statements_are_quoted_by_its_own_dialect():
@@ -56,3 +56,12 @@ def test_a_source_that_is_down_is_named_without_its_password(dialect):
 def test_a_wrong_address_says_what_is_wrong(url, words):
     with pytest.raises(LoadError, match=words), open_source("erp", SourceSettings(url=url), "t"):
         pass
+
+
+def test_long_texts_after_short_ones_still_come_in_small_batches():
+    query = """WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 1250)
+        SELECT n, CASE WHEN n > 250 THEN printf('%.40000c', 'x') END AS note FROM s"""
+    with opened("the source", SourceSettings(url="sqlite:///file::memory:?uri=true"), "unused") as source:
+        batches = [rows for rows, _ in source.read_query(query)]
+    assert [n for rows in batches for n in rows["n"].to_pylist()] == list(range(1, 1251))
+    assert max(rows.nbytes for rows in batches) < 16 << 20

@@ -1,10 +1,11 @@
 """Any other source that SQLAlchemy has a dialect for, SAP HANA among them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from feedgate.loading.errors import LoadError, LoadUnavailableError, needs_extra
 from feedgate.loading.records import CHUNK_COLUMN, Chunk, Column
 from feedgate.loading.sources import Batch, check_names
 
-_FIRST_BATCH_ROWS, _BATCH_ROWS, _BATCH_BYTES = 100, 50_000, 8 << 20
+_FETCH_ROWS, _BATCH_ROWS, _BATCH_BYTES = 100, 50_000, 8 << 20
 _ANY_ORDER = {"mssql": "ORDER BY (SELECT NULL)", "oracle": "ORDER BY NULL"}
 _NAMES_A_MISSING_THING = re.compile(
     r"no such (table|column)|invalid (table|column|schema) name|does(n't| not) exist|unknown column"
@@ -131,12 +132,27 @@ class SqlSource:
             names = list(result.keys())[: -1 if of_snapshot else None]
             check_names(names)
             yield pa.table({name: pa.nulls(0) for name in names}), tuple(Column(name=name) for name in names)
-            size = _FIRST_BATCH_ROWS
-            while records := result.fetchmany(size):
-                arrays = [_array(values) for values in list(zip(*records, strict=True))[: len(names)]]
-                rows = pa.table(arrays, names=names)
-                yield rows, tuple(map(measured, names, arrays))
-                size = min(_BATCH_ROWS, 1 + len(rows) * _BATCH_BYTES // (rows.nbytes + 1))
+            for columns in _batches(result, len(names)):
+                arrays = list(map(_array, columns))
+                yield pa.table(arrays, names=names), tuple(map(measured, names, arrays))
+
+
+def _batches(result: sa.CursorResult[Any], width: int) -> Iterator[list[list[Any]]]:
+    """As columns. Rows are weighed as they come, because short ones say nothing of the next."""
+    while True:
+        columns: list[list[Any]] = [[] for _ in range(width)]
+        size = 0
+        while (
+            size < _BATCH_BYTES and len(columns[0]) < _BATCH_ROWS and (rows := result.fetchmany(_FETCH_ROWS))
+        ):
+            for column, values in zip(columns, zip(*rows, strict=True), strict=False):
+                column += values
+                size += 8 * len(values)
+                if isinstance(next(filter(None, values), None), Sized):
+                    size += sum(map(length_hint, values))
+        if not size:
+            return
+        yield columns
 
 
 def _array(values: Sequence[Any]) -> pa.Array:
