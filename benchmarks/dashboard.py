@@ -1,6 +1,6 @@
 """Times the dashboard in real Chromium over a long history: its cold start, each page and each click.
 
-A step lasts from the click until its words are on screen and the script has ended.
+A step lasts from the click until its words are on screen, the script has ended and no placeholder is left.
 """
 
 import argparse
@@ -64,6 +64,8 @@ TOUR: list[Step] = [
 async def drawn(page: Page, words: str) -> None:
     await page.get_by_text(words).locator("visible=true").first.wait_for()
     await page.locator("[data-test-script-state=notRunning]").wait_for(state="attached")
+    # The first table or chart of its kind is a grey box until the browser has fetched its code.
+    await page.locator("[data-testid^=stSkeleton]").first.wait_for(state="detached")
 
 
 async def arrive(browser: Browser, url: str) -> Page:

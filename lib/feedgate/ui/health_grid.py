@@ -76,7 +76,7 @@ def _with_deadlines(
 
 
 def _grid(names: list[str], days: list[date], found: dict[tuple[str, date], tuple[str, int]]) -> go.Figure:
-    chart = go.Figure()
+    chart = go.Figure(layout={"template": {}})  # Copying the usual one takes longer than all the rest.
     empty = [(name, day) for name in names for day in days if (name, day) not in found]
     chart.add_scatter(
         x=[str(day) for _, day in empty],

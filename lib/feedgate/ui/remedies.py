@@ -6,7 +6,7 @@ from typing import Literal
 
 import streamlit as st
 
-from feedgate.actions import decisions, files
+from feedgate.actions import decisions
 from feedgate.actions.reprocess import Target
 from feedgate.contracts.checking import SCHEMA_QUESTIONS
 from feedgate.intake.verdict import WAIVABLE
@@ -46,7 +46,8 @@ def show_remedies(
     key, first = f"remedy {ids[0]}", next(iter(remedies))
     kind: Literal["primary", "secondary"] = "secondary" if is_rejected else "primary"
     st.button(first, key=key, type=kind, on_click=remedies.pop(first), disabled=desk.is_read_only, width=135)
-    reprocess_button(desk, [Target.of_row(row) for row in files.files_by_id(*desk, ids)], key)
+    deliveries = desk.workspace.ledger.known_state(feed).deliveries
+    reprocess_button(desk, [Target.of(feed, deliveries[each]) for each in ids], key)
     show_menu(desk, {**more, **remedies}, key)
 
 

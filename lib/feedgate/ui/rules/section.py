@@ -11,7 +11,7 @@ from feedgate.contracts.model import Contract
 from feedgate.contracts.rules.model import Rule
 from feedgate.contracts.rules.suggesting import FEWEST_FILES, FEWEST_ROWS
 from feedgate.contracts.rules.words import ACTION_WORDS, demand, tolerance_words
-from feedgate.ui import feedback
+from feedgate.ui import feedback, parts
 from feedgate.ui.desk import Desk
 from feedgate.ui.rules.chart import show_results_over_time
 from feedgate.ui.rules.form import rule_dialog
@@ -68,9 +68,9 @@ def _show_suggestions(desk: Desk, contract: Contract, open_rule: Callable[[Rule]
     if not (suggestions := rules.suggestions(*desk, contract)):
         st.caption(f"Nothing to suggest. It takes {FEWEST_FILES} passed files and {FEWEST_ROWS} rows.")
         return
-    space, pages = st.grid(3), -(-len(suggestions) // _SUGGESTIONS_A_PAGE)
-    page = st.pagination(pages, key=f"suggestions of {pages}") if pages > 1 else 1
-    for each in suggestions[(page - 1) * _SUGGESTIONS_A_PAGE : page * _SUGGESTIONS_A_PAGE]:
+    with parts.paged(suggestions, _SUGGESTIONS_A_PAGE, "suggestions") as shown:
+        space = st.grid(3)
+    for each in shown:
         card = space.container(
             border=True, horizontal=True, vertical_alignment="center", wrap=False, height="stretch"
         )
