@@ -30,7 +30,7 @@ def breaker_cards(desk: Desk) -> list[tuple[str | None, partial[None]]]:
 
 def _card(desk: Desk, breaker: Breaker, override: Override | None) -> None:
     tasks = listed(breaker.blocks) or "the end of the run"
-    state, title, effect = "breaker_open", "Circuit breaker open: later work is held back", f"blocks {tasks}"
+    state, title, effect = "breaker_open", "Circuit breaker open", f"blocks {tasks}"
     reasons = list(breaker.finding.reasons[:4])
     if override:
         state, title, effect = "let_through", "Circuit breaker overridden", f"lets {tasks} run"
