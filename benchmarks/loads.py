@@ -66,6 +66,7 @@ class Bench:
 
     def measure(self, name: str, *commands: list, **variables: str) -> Cost:
         self.server.run("CHECKPOINT")
+        os.sync()  # Else the disk is still busy with what came before, such as making the source tables.
         server_before, started, usages = self._server_cpu(), time.perf_counter(), []
         for command in commands:
             process = subprocess.Popen(
