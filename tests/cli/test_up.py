@@ -132,7 +132,7 @@ def test_demo_fills_an_empty_store_and_leaves_any_other_alone(tmp_path):
     with running_product(tmp_path, tmp_path / "theirs", "--demo", "--no-airflow") as product:
         assert "the store has other data" in product.output
     written = {path for path in (tmp_path / "theirs").rglob("*") if path.is_file()}
-    assert written - {tmp_path / "theirs" / layout.WATCH} == {theirs}  # The tick notes when it last looked.
+    assert written - {tmp_path / "theirs" / key for key in layout.IDLE_NOTES} == {theirs}
 
 
 def test_the_dashboard_alone_stays_on_loopback_whatever_streamlit_is_told(monkeypatch):

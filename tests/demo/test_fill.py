@@ -3,6 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from feedgate.actions import breakers, feeds, overview
+from feedgate.actions.tick import tick
+from feedgate.core.actor import SYSTEM
 from feedgate.demo.deliveries import DAYS, files_of_day
 from feedgate.demo.fill import fill
 from feedgate.ledger.format import read_label
@@ -12,6 +14,7 @@ from tests.support.faults import Death, FaultyStore, end_leases, with_store
 
 
 def test_the_sample_store_has_each_mishap_and_every_page_draws_it(desk, draw):
+    tick(desk.workspace, SYSTEM)  # An earlier start, without --demo.
     with pytest.raises(Death):  # A first start that is cut off.
         fill(with_store(desk, FaultyStore(desk.store, 150, "dies after")).workspace)
     end_leases(desk)

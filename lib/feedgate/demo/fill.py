@@ -46,7 +46,7 @@ def fill(workspace: Workspace) -> bool:
     store = workspace.store
     if blob := store.read(layout.SAMPLE_PROGRESS):
         progress = _Progress.model_validate_json(blob.data)
-    elif any(info.key != layout.WATCH for info in store.list("")):  # An idle start leaves only that.
+    elif any(info.key not in layout.IDLE_NOTES for info in store.list("")):
         return False
     else:
         progress = _Progress(now=workspace.now() - timedelta(minutes=1), days_left=DAYS)

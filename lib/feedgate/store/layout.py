@@ -26,6 +26,7 @@ DISPATCH_INPUTS = PRIVATE + "dispatch_inputs/"
 GITHUB_SENDER = PRIVATE + "github"
 PRUNED = PRIVATE + "pruned"
 WATCH = PRIVATE + "watch"
+IDLE_NOTES = (PRUNED, WATCH)  # All that the tick writes to an empty store.
 SNOOZES = PRIVATE + "snoozes/"
 LOADS = PRIVATE + "loads/"
 REFERRERS = PRIVATE + "referrers/"
