@@ -84,9 +84,6 @@ class Tables:
         """A chunk's rows and the note of it commit together. `copy` gives its checksum."""
         notes = self._chunk_list(snapshot)
         with self.target.transaction(f"{self._prefix}{chunk.number}"):
-            if isinstance(self.target, PostgresTarget):
-                # A crash can only lose both, and the commit that publishes waits for the disk.
-                self.target.run("SET LOCAL synchronous_commit = off")
             if not self.target.run(f"SELECT 1 FROM {notes} WHERE chunk = {chunk.number}"):
                 checksum = copy(chunk)
                 self.target.run(f"INSERT INTO {notes} VALUES ({chunk.number}, '{checksum}')")
