@@ -89,7 +89,7 @@ def test_a_timer_that_fires_before_the_browser_has_the_new_address_does_not_lead
     expect(dialog.get_by_test_id("stBaseButton-primary")).to_be_enabled()
     held = []
     dialog.get_by_test_id("stBaseButton-primary").click()
-    page.wait_for_timeout(4500)  # Two turns of the timer.
+    page.wait_for_timeout(6500)  # The timer fires every five seconds at least.
     messages, held = held, None
     for message in messages:
         hear(message)
