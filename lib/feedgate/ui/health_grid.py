@@ -7,7 +7,7 @@ import streamlit as st
 
 from feedgate.actions import expecting, feeds, files, overview
 from feedgate.core.words import counted
-from feedgate.ui import feedback, states, url
+from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.desk import Desk
 
 _DAYS = 30
@@ -86,13 +86,10 @@ def _grid(names: list[str], days: list[date], found: dict[tuple[str, date], tupl
         marker={"symbol": "square-open", "size": 17, "color": states.HEX["gray"], "opacity": 0.4},
         hovertemplate="%{y}, %{x|%a %-d %b}: no file<extra></extra>",
     )
+    squares = sorted(found.items())  # The same chart each time, so that the browser keeps it.
     for state, (label, colour, sign) in _SQUARES.items():
         cells = [
-            (name, day, count)
-            for (name, day), (its, count) in sorted(
-                found.items()
-            )  # The same chart each time, so that the browser keeps it.
-            if its == state and name in names
+            (name, day, count) for (name, day), (its, count) in squares if its == state and name in names
         ]
         chart.add_scatter(
             x=[str(day) for _, day, _ in cells],
@@ -115,14 +112,6 @@ def _grid(names: list[str], days: list[date], found: dict[tuple[str, date], tupl
     chart.update_yaxes(
         type="category", categoryarray=names, range=[len(names) - 0.5, -0.5], showgrid=False, fixedrange=True
     )
-    legend = {
-        "orientation": "h",
-        "y": 1,
-        "yanchor": "bottom",
-        "x": 1,
-        "xanchor": "right",
-        "traceorder": "normal",
-    }
     return chart.update_layout(
-        height=70 + 26 * len(names), margin={"t": 30, "b": 30, "l": 0, "r": 0}, legend=legend
+        height=70 + 26 * len(names), margin={"t": 30, "b": 30, "l": 0, "r": 0}, legend=parts.GRID_LEGEND
     )

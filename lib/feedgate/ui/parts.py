@@ -12,6 +12,16 @@ from feedgate.ui.text import plain
 
 Item = TypeVar("Item")
 
+# For Plotly's grids of squares: one row, above the right end.
+GRID_LEGEND = {
+    "orientation": "h",
+    "y": 1,
+    "yanchor": "bottom",
+    "x": 1,
+    "xanchor": "right",
+    "traceorder": "normal",
+}
+
 
 def search_box(hint: str, width: int | Literal["stretch"] = "stretch") -> str:
     typed = st.text_input(

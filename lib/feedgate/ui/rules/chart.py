@@ -11,7 +11,7 @@ import streamlit as st
 from feedgate.actions import rules
 from feedgate.contracts.rules.model import WHOLE_FILE, waiver_of
 from feedgate.core.words import counted
-from feedgate.ui import states, url
+from feedgate.ui import parts, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.rules.looks import GRAVEST_FIRST, look_of
 
@@ -94,14 +94,7 @@ def _chart(found: dict[tuple[str, date], _Square]) -> go.Figure:
         height=grid + bars + 70,
         margin={"t": 30, "b": 30, "l": 0, "r": 0},
         barmode="stack",
-        legend={
-            "orientation": "h",
-            "y": 1,
-            "yanchor": "bottom",
-            "x": 1,
-            "xanchor": "right",
-            "traceorder": "normal",
-        },
+        legend=parts.GRID_LEGEND,
         xaxis={"type": "date", "range": edges, "tickformat": "%-d %b", "anchor": "y2", **fixed},
         yaxis={
             "type": "category",
