@@ -6,7 +6,6 @@ afford. Whatever is in doubt is left out, for the caller to examine alone.
 
 import hashlib
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -20,7 +19,7 @@ from feedgate.contracts.model import Contract
 from feedgate.contracts.rules import positions
 from feedgate.contracts.rules.model import RuleResult
 from feedgate.core.errors import FeedgateError
-from feedgate.core.threads import REQUEST_THREADS
+from feedgate.core.threads import side_by_side
 from feedgate.intake import clean
 from feedgate.intake.examining import Examiner, with_lines
 from feedgate.intake.workspace import Workspace
@@ -79,8 +78,8 @@ def examine_end_to_end(
                 return blob.data if blob.data.endswith(b"\n") else blob.data + b"\n"
         return b""
 
-    with ThreadPoolExecutor(REQUEST_THREADS) as pool:
-        files = [(d, data) for d, data in zip(deliveries, pool.map(content, deliveries), strict=True) if data]
+    contents = side_by_side(content, deliveries)
+    files = [(delivery, data) for delivery, data in zip(deliveries, contents, strict=True) if data]
     if not files:
         return {}
     parts, bodies = [delivery for delivery, _ in files], [data.partition(b"\n")[2] for _, data in files]

@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, time, timedelta
@@ -17,6 +16,7 @@ from feedgate.contracts.model import Contract
 from feedgate.contracts.rules import positions
 from feedgate.contracts.rules.model import LINES_KEPT, Rule, RuleResult
 from feedgate.core.scratch import scratch_folder
+from feedgate.core.threads import side_by_side
 from feedgate.intake import clean
 from feedgate.intake.key_files import KeyFiles
 from feedgate.intake.workspace import Workspace
@@ -111,8 +111,8 @@ class Examiner:
     def fetch_clean(self, feed: str, deliveries: Sequence[Delivery]) -> list[Path | None]:
         places = {d.id: (feed, d.id, d.last.entry) for d in deliveries if d.id not in self.unstored}
         if wanted := [place for place in places.values() if place not in self._fetched]:
-            with ThreadPoolExecutor(_FETCH_THREADS) as pool:
-                self._fetched |= zip(wanted, pool.map(self._fetch_one_clean, wanted), strict=True)
+            paths = side_by_side(self._fetch_one_clean, wanted, _FETCH_THREADS)
+            self._fetched |= zip(wanted, paths, strict=True)
         return [self._fetched[places[d.id]] if d.id in places else self.unstored[d.id]() for d in deliveries]
 
     def fetch(self, key: str) -> Path | None:
