@@ -116,7 +116,10 @@ async def measure(store: str, people: int, rounds: int) -> None:
                 await tour(first, rounds, lambda: 0.7, alone)
                 report("One person, from the first visit to each page", alone, 1)
                 if people > 1:
+                    started = time.perf_counter()
                     pages = [first, *[await arrive(browser, url) for _ in range(people - 1)]]
+                    each = (time.perf_counter() - started) / (people - 1)
+                    print(f"A new browser's first page, with Streamlit's code to fetch: {each:.1f} s")
                     together: dict[str, list[float]] = defaultdict(list)
                     await asyncio.gather(
                         *(tour(p, 1, lambda: chance.uniform(*THINKING_SECONDS), together) for p in pages)

@@ -145,3 +145,13 @@ def test_the_dashboard_alone_stays_on_loopback_whatever_streamlit_is_told(monkey
             assert requests.get(f"http://127.0.0.1:{port}", timeout=30).ok
         finally:
             process.terminate()
+
+
+def test_the_dashboard_opens_its_store_before_anyone_visits(tmp_path):
+    [port] = free_ports(1)
+    command = [*FEEDGATE, "dashboard", f"--port={port}", f"--store={tmp_path / 'new'}"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            wait_for((tmp_path / "new" / "incoming").is_dir, "the store to be opened")
+        finally:
+            process.terminate()

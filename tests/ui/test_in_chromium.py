@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from feedgate.services.airflow import REPROCESS_DAG, connect
+from feedgate.ui import prefetch
 from tests.support.dashboard import press, see, visit
 from tests.support.desk import Desk
 from tests.support.waiting import wait_for
@@ -95,3 +96,13 @@ def test_a_timer_that_fires_before_the_browser_has_the_new_address_does_not_lead
         hear(message)
     see(page, "in processed/")
     assert "file=" in page.url
+
+
+def test_an_idle_overview_fetches_the_code_of_tables_and_filters_ahead(product, page):
+    fetched = set()
+    page.on("response", lambda response: response.ok and fetched.add(response.url.rpartition("/")[2]))
+    visit(page, product)
+    assert all(map(prefetch.files_of, prefetch.ELEMENTS)), "Streamlit has renamed one"
+    wanted = {name for element in prefetch.ELEMENTS for name in prefetch.files_of(element)}
+    wait_for(lambda: page.wait_for_timeout(50) or wanted <= fetched, "the browser to fetch them")
+    assert page.get_by_test_id("stDataFrame").count() == 0

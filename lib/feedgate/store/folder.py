@@ -52,12 +52,15 @@ class FolderStore(Store):
         """A file system's links and renames are atomic: there is nothing to probe."""
 
     def list(self, prefix: str) -> Iterator[ObjectInfo]:
-        for entry in self._entries(prefix):
-            with self._explained(), suppress(*_ABSENT):
-                if entry.is_dir(follow_symlinks=False):
-                    yield from self.list(f"{prefix}{entry.name}/")
-                else:
-                    yield _info(prefix + entry.name, entry.stat(follow_symlinks=False))
+        with self._explained():
+            for entry in self._entries(prefix):
+                try:
+                    if entry.is_dir(follow_symlinks=False):
+                        yield from self.list(f"{prefix}{entry.name}/")
+                    else:
+                        yield _info(prefix + entry.name, entry.stat(follow_symlinks=False))
+                except _ABSENT:  # Moved since the folder was read.
+                    continue
 
     def folders(self, prefix: str) -> Iterator[str]:
         return (entry.name for entry in self._entries(prefix) if entry.is_dir(follow_symlinks=False))

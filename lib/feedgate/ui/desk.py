@@ -46,11 +46,16 @@ def settings() -> Settings:
     return load_settings()
 
 
-@st.cache_resource(show_spinner="Opening the store", on_release=lambda opened: opened[1].stop())
-def deployment() -> tuple[Workspace, Refresher]:
-    """One for the process, shared by every visitor."""
+@st.cache_resource(show_spinner=False, on_release=lambda opened: opened[1].stop())
+def open_deployment() -> tuple[Workspace, Refresher]:
+    """One for the process, shared by every visitor. It draws nothing, so any thread may call it."""
     workspace = open_workspace(settings())
     return workspace, Refresher(workspace.ledger, workspace.index)
+
+
+@st.cache_resource(show_spinner="Opening the store")
+def deployment() -> tuple[Workspace, Refresher]:
+    return open_deployment()
 
 
 def current_desk() -> Desk:

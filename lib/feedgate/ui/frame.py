@@ -15,6 +15,7 @@ from feedgate.ui.brand import NAVIGATED
 from feedgate.ui.desk import Desk, current_desk, deployment
 from feedgate.ui.following import show_followed_run
 from feedgate.ui.identity import SignInNeededError
+from feedgate.ui.prefetch import fetch_code_ahead
 from feedgate.ui.text import plain
 
 _PATIENCE = 3.0
@@ -70,6 +71,8 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
     with feedback.explained():
         yield desk
     feedback.show_dialog()
+    with st.sidebar:  # Last, so that it never holds up the page itself.
+        fetch_code_ahead()
 
 
 def _come_in_by_the_entry_point() -> None:

@@ -34,7 +34,7 @@ def dashboard_command(settings: Settings, port: int, address: str = LOOPBACK) ->
         )
     hosts = {LOOPBACK, "localhost", *([public.hostname] if access.sign_in else [])}
     return [
-        *(*PYTHON, "-m", "streamlit", "run", str(app_folder() / "app.py")),
+        *(*PYTHON, "-m", "feedgate.ui.serve", "run", str(app_folder() / "app.py")),
         f"--server.port={port}",
         f"--server.address={address}",
         *(f"--server.allowedHosts={host}" for host in hosts),
