@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from benchmarks.history import feed_name, store_with
@@ -95,6 +95,16 @@ def cpu_of_children() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
+def print_columns(columns: Mapping[str, Mapping[str, float]]) -> None:
+    """One for each of `STORES`."""
+    print(
+        f"{'Seconds, by deliveries and feeds':38}",
+        *(f"{'{:,} in {}'.format(*STORES[n]):>15}" for n in columns),
+    )
+    for title in next(iter(columns.values())):
+        print(f"{title:38}", *(f"{times[title]:15.2f}" for times in columns.values()))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="*", choices=STORES, default=list(STORES))
@@ -102,14 +112,9 @@ def main() -> int:
     options = parser.parse_args()
     make_environment_safe()
     clock = cpu_of_children if options.cpu else time.perf_counter
-    columns = [time_commands(*STORES[name], clock) for name in options.only]
-    print(
-        f"{'Seconds, by deliveries and feeds':34}",
-        *(f"{'{:,} in {}'.format(*STORES[n]):>15}" for n in options.only),
-    )
-    for title in columns[0]:
-        print(f"{title:34}", *(f"{times[title]:15.2f}" for times in columns))
-    is_met = min(times["--help"] for times in columns) <= HELP_TARGET
+    columns = {name: time_commands(*STORES[name], clock) for name in options.only}
+    print_columns(columns)
+    is_met = min(times["--help"] for times in columns.values()) <= HELP_TARGET
     print(f"--help in {HELP_TARGET} s is {'met' if is_met else 'MISSED'}")
     return 0 if is_met else 1
 

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from feedgate.actions import decisions
 from feedgate.cli.main import main
-from tests.support.desk import FEED
+from feedgate.store import layout
+from tests.support.desk import FEED, STEWARD
 
 GOOD = "sku,qty\nK1,4\n"
 
@@ -143,3 +145,21 @@ def test_what_cannot_run_exits_2_with_one_line(run, arguments, settings, words):
     Path("feedgate.toml").write_text(settings)
     status, out, said = run(*arguments)
     assert (status, out, said.count("\n"), words in said) == (2, "", 1, True)
+
+
+def test_the_files_of_one_feed_are_its_share_of_all_files(desk, run):
+    desk.daily(1, GOOD)
+    moved, half_moved = desk.daily(2, GOOD + "K2"), desk.daily(3, GOOD + "K3")
+    desk.deliver("erp_stock_20260101.csv", GOOD)
+    desk.reprocess(decisions.reassign(desk.workspace, STEWARD, FEED, [moved.id], "erp.stock"))
+    decisions.reassign(desk.workspace, STEWARD, FEED, [half_moved.id], "erp.stock")
+    old = desk.bytes_at(layout.HEADS + "erp.stock")
+    desk.store.delete(desk.daily(4, GOOD + "K4,1\n").key)
+    for key in ("processed/crm_orders_2025.csv", "failed/erp_stock_2025.csv", "incoming/crm_orders_9.csv"):
+        desk.put(key, GOOD)
+    for checkpoint in (old, b""):
+        desk.put(layout.HEADS + "erp.stock", checkpoint)
+        every = run("files", "--json")[1]
+        for feed, count in ((FEED, 5), ("erp.stock", 3)):
+            share = run("files", "--feed", feed, "--json")[1]
+            assert (share, len(share)) == ([file for file in every if file["feed"] == feed], count)

@@ -74,7 +74,7 @@ def files(
 
     workspace = opened(store)
     wanted = FileFilter(place=state.value if state else None, feeds=[feed] if feed else ())
-    fill_index(workspace, wanted.place)
+    fill_index(workspace, wanted.place, feed)
     rows = list_files(workspace, local_user(), wanted)[::-1]
     if as_json:
         for row in rows:

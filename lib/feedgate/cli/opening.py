@@ -18,11 +18,13 @@ def opened(store: str | None) -> "Workspace":
     return open_workspace(load_settings(store))
 
 
-def fill_index(workspace: "Workspace", place: "Place | None" = None) -> None:
+def fill_index(workspace: "Workspace", place: "Place | None" = None, feed: str | None = None) -> None:
     """Failed files are few, and asked for most: for them alone, the other feeds are left out."""
     if place == "failed":
         workspace.ledger.states_naming(["failed/"])
         workspace.index.refresh_place(place)
+    elif feed and feed in workspace.ledger.feeds():
+        workspace.index.refresh_one(feed)
     else:
         workspace.index.refresh()
 

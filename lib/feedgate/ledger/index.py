@@ -1,7 +1,6 @@
 """A table of every file, in memory, so that no page has to list a prefix or read a record for each file."""
 
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Container, Iterable, Sequence
 from threading import RLock
 from typing import Any
 
@@ -11,6 +10,7 @@ import pyarrow as pa
 from feedgate.core.actor import Actor
 from feedgate.core.database import connect_offline
 from feedgate.core.feed_names import is_passed_over
+from feedgate.core.threads import side_by_side
 from feedgate.ledger.file_rows import TABLE, FileRow, row_of_delivery, row_of_object
 from feedgate.ledger.format import LedgerError
 from feedgate.ledger.identity import delivery_id
@@ -21,7 +21,6 @@ from feedgate.ledger.state import FeedState
 from feedgate.store import layout
 from feedgate.store.protocol import ObjectInfo
 
-_REQUEST_THREADS = 16
 _ROWS_AT_ONCE = 20_000  # Bounds the memory that a first load needs on its way.
 
 
@@ -52,6 +51,13 @@ class Index:
         for place in layout.PLACES:
             self.refresh_place(place)
 
+    def refresh_one(self, feed: str) -> None:
+        """Enough for questions about that feed alone."""
+        self.probe_logs([feed])
+        elsewhere = self._ledger.keys_of_others(feed)
+        for place in layout.PLACES:
+            self.refresh_place(place, elsewhere)
+
     def refresh_feeds(self) -> None:
         """Reads on in the feeds whose checkpoint has changed."""
         heads = {info.key.removeprefix(layout.HEADS): info.version for info in self._store.list(layout.HEADS)}
@@ -66,11 +72,10 @@ class Index:
             except LedgerError as error:  # One damaged log should not hide the other feeds.
                 self.unreadable[feed] = str(error)
 
-        with ThreadPoolExecutor(_REQUEST_THREADS) as pool:
-            list(pool.map(read_on, feeds))
+        side_by_side(read_on, feeds)
         self._take_in_states()
 
-    def refresh_place(self, place: layout.Place) -> None:
+    def refresh_place(self, place: layout.Place, left_out: Container[str] = ()) -> None:
         """A file that moves during the listing may or may not be in it, so it proves nothing about those."""
         listing = object()
         with self._lock:
@@ -83,7 +88,7 @@ class Index:
                 if info.key in unseen:
                     unseen.remove(info.key)
                     archived += [info.key] * info.archived
-                elif not is_passed_over(layout.path_of(info.key)):
+                elif info.key not in left_out and not is_passed_over(layout.path_of(info.key)):
                     strangers[info.key] = info
             routes = read_routes(self._store) if strangers else self._routes
             with self._lock:

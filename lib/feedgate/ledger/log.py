@@ -16,6 +16,7 @@ from feedgate.core.errors import NotFoundError
 from feedgate.core.threads import REQUEST_THREADS, side_by_side
 from feedgate.ledger.events import Entry, Event, Judged, Owed
 from feedgate.ledger.format import LedgerError, read_label, write_label
+from feedgate.ledger.outline import outline_of
 from feedgate.ledger.records import Attempt, Author, Delivery, Message
 from feedgate.ledger.state import FeedState
 from feedgate.reading.profile import Profile
@@ -53,14 +54,23 @@ class Ledger:
 
         def state_if_named(feed: str) -> FeedState | None:
             text = self._checkpoint_text(feed)
-            number = _CHECKPOINT_NUMBER.search(text)
-            is_behind = not number or self.store.stat(layout.entry_key(feed, int(number[1]) + 1))
-            may_name = is_behind or len(quoted) > _MOST_SEARCHES or any(start in text for start in quoted)
-            with suppress(LedgerError):  # One damaged log should not hide the other feeds.
-                return self.state(feed) if may_name else None
-            return None
+            may_name = len(quoted) > _MOST_SEARCHES or any(start in text for start in quoted)
+            return self._state_from(feed, text) if may_name or self._is_behind(feed, text) else None
 
         return [state for state in side_by_side(state_if_named, self.feeds()) if state]
+
+    def keys_of_others(self, feed: str) -> set[str]:
+        """Where the files of every other feed lie. A feed at work is read in full instead, and so is known."""
+
+        def keys_at_rest(other: str) -> list[str]:
+            text = self._checkpoint_text(other)
+            with suppress(ValidationError):
+                if not self._is_behind(other, text) and not (outline := outline_of(text)).open:
+                    return outline.keys
+            self._state_from(other, text)
+            return []
+
+        return set().union(*side_by_side(keys_at_rest, set(self.feeds()) - {feed}))
 
     def replay(self, feed: str) -> FeedState:
         """From the first entry, trusting no checkpoint."""
@@ -152,9 +162,16 @@ class Ledger:
             ) from None
 
     def _read_checkpoint(self, feed: str) -> FeedState:
-        with suppress(ValidationError):  # The log can rebuild it.
-            return FeedState.model_validate_json(self._checkpoint_text(feed))
-        return FeedState(feed=feed)
+        return _parsed(feed, self._checkpoint_text(feed))
+
+    def _is_behind(self, feed: str, checkpoint: bytes) -> bool:
+        number = _CHECKPOINT_NUMBER.search(checkpoint)
+        return not number or self.store.stat(layout.entry_key(feed, int(number[1]) + 1)) is not None
+
+    def _state_from(self, feed: str, checkpoint: bytes) -> FeedState | None:
+        with suppress(LedgerError):  # One damaged log should not hide the other feeds.
+            return self._remember(self._read_on(self._states.get(feed) or _parsed(feed, checkpoint)))
+        return None
 
     def _checkpoint_text(self, feed: str) -> bytes:
         """Empty if it is missing or damaged."""
@@ -169,6 +186,12 @@ class Ledger:
             if known is None or known.number < state.number:
                 self._states[state.feed] = known = state
             return known
+
+
+def _parsed(feed: str, checkpoint: bytes) -> FeedState:
+    with suppress(ValidationError):  # The log can rebuild it.
+        return FeedState.model_validate_json(checkpoint)
+    return FeedState(feed=feed)
 
 
 def _folded(state: FeedState, entry: Entry) -> FeedState:
