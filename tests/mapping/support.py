@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from feedgate.core.column_names import column_key
+from feedgate.mapping.formats import parse_contract, read_contract
 
 AWKWARD_NAMES = [
     "{{ 7 * 6 }}",
@@ -70,3 +71,11 @@ def dbt(project, *arguments):
 
 def warehouse(project):
     return duckdb.connect(project / "warehouse.duckdb", config={"autoinstall_known_extensions": False})
+
+
+def imported(text, **options):
+    return read_contract(parse_contract(text), **options)
+
+
+def import_contract(text, **options):
+    return imported(text, **options).contract

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from feedgate.contracts.model import Column, Contract, Policy
 from feedgate.core.column_names import column_key
 from feedgate.core.errors import InvalidRequestError
-from feedgate.mapping.formats import export_contract, import_contract, read_contract, standard
+from feedgate.mapping.formats import export_contract, standard
 from feedgate.reading.options import ReadOptions
-from tests.mapping.support import AWKWARD_NAMES
+from tests.mapping.support import AWKWARD_NAMES, import_contract, imported
 
 IMPORTABLE = ["feedgate", "odcs", "frictionless"]
 ORDERS = Contract(
@@ -79,8 +79,8 @@ def edited(format, change):
 @pytest.mark.parametrize("format", IMPORTABLE)
 @pytest.mark.parametrize("contract", [ORDERS, AWKWARD, Contract(feed="a.b")])
 def test_an_export_comes_back_whole_with_nothing_left_out(contract, format):
-    imported = read_contract(export_contract(contract, format, clean_location="s3://bucket/clean/x"))
-    assert (imported.contract, imported.format, imported.left_out) == (contract, format, ())
+    found = imported(export_contract(contract, format, clean_location="s3://bucket/clean/x"))
+    assert (found.contract, found.format, found.left_out) == (contract, format, ())
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -178,8 +178,8 @@ schema:
 
 
 def test_an_odcs_contract_of_another_tool_is_imported_and_the_rest_is_listed():
-    imported = read_contract(FOREIGN_ODCS, feed="shop.payments")
-    assert imported.contract == Contract(
+    found = imported(FOREIGN_ODCS, feed="shop.payments")
+    assert found.contract == Contract(
         feed="shop.payments",
         status="confirmed",
         description="Settled payments.",
@@ -191,7 +191,7 @@ def test_an_odcs_contract_of_another_tool_is_imported_and_the_rest_is_listed():
             Column(key="card", name="Card", type="string", sensitive=True),
         ),
     )
-    assert imported.left_out == (
+    assert found.left_out == (
         "schema: the table customers",
         "slaProperties",
         "team: support",
@@ -209,8 +209,8 @@ def test_a_frictionless_package_is_imported_and_the_rest_is_listed():
     ]
     schema = {"fields": fields, "missingValues": ["", "-"], "primaryKey": ["Day"]}
     resource = {"name": "daily-sales", "dialect": {"delimiter": ";"}, "schema": schema}
-    imported = read_contract("\ufeff" + json.dumps({"name": "shop", "resources": [resource]}, indent="\t"))
-    assert imported.contract == Contract(
+    found = imported("\ufeff" + json.dumps({"name": "shop", "resources": [resource]}, indent="\t"))
+    assert found.contract == Contract(
         feed="shop.daily_sales",
         read=ReadOptions(delimiter=";", null_words=("-",)),
         columns=(
@@ -219,7 +219,7 @@ def test_a_frictionless_package_is_imported_and_the_rest_is_listed():
             Column(key="where", name="Where", type="string"),
         ),
     )
-    assert imported.left_out == (
+    assert found.left_out == (
         "primaryKey",
         "constraints.minimum, of the column Sum",
         "type geopoint (read as string), of the column Where",
@@ -229,12 +229,35 @@ def test_a_frictionless_package_is_imported_and_the_rest_is_listed():
 def test_another_tools_document_changes_only_what_it_speaks_of():
     text = json.dumps({"fields": [{"name": "Order No", "type": "string"}, {"name": "E-mail"}]})
     columns = (ORDERS.column("id").but(type="string"), ORDERS.column("e_mail"))
-    assert read_contract(text, current=ORDERS).contract == ORDERS.but(columns=columns)
+    assert imported(text, current=ORDERS).contract == ORDERS.but(columns=columns)
 
 
 def test_names_and_null_words_written_without_quotes_stay_text():
     text = "feedgate_contract: 1\nfeed: a.b\ncolumns:\n- {key: 010, name: 1.50, null_words: [NULL, -1, ~]}"
     assert import_contract(text).columns == (Column(key="010", name="1.50", null_words=("NULL", "-1", "~")),)
+
+
+def test_yaml_is_read_as_version_1_2_has_it():
+    text = """
+        feedgate_contract: 1
+        feed: a.b
+        owner: no
+        description: 1:30
+        patterns: [crm/orders_?.csv, s3://drop/x]
+        read: {header_line: 010}
+        columns:
+          - &day {key: a, name: a, type: date, required: no}
+          - {<<: *day, key: b, name: b}
+    """
+    day = Column(key="a", name="a", type="date", required=False)
+    assert import_contract(text) == Contract(
+        feed="a.b",
+        owner="no",
+        description="1:30",
+        patterns=("crm/orders_?.csv", "s3://drop/x"),
+        read=ReadOptions(header_line=10),
+        columns=(day, day.but(key="b", name="b")),
+    )
 
 
 @pytest.mark.parametrize(
@@ -244,6 +267,13 @@ def test_names_and_null_words_written_without_quotes_stay_text():
         ("a,b\n1,2", "named fields"),
         ("a: [", "not valid YAML at line 1"),
         ("a: 1\na: 2", "duplicate key"),
+        pytest.param("a: " + "[" * 200_000, "maximum nesting depth", id="deep"),
+        pytest.param(
+            "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(20)),
+            "aliases repeat too much",
+            id="aliases",
+        ),
+        ("a: &a [*a]", "aliases repeat too much"),
         ("a: 2026-13-45", "could not be read"),
         ("a: !!python/object/apply:print [1]", "not valid YAML"),
         ('{"fields": [}', "not valid JSON at line 1"),

@@ -15,8 +15,9 @@ from feedgate.contracts.rules.positions import unpack
 from feedgate.contracts.rules.typed_values import as_stored
 from feedgate.core.database import connect_offline
 from feedgate.core.errors import InvalidRequestError
-from feedgate.mapping.formats import export_contract, import_contract
+from feedgate.mapping.formats import export_contract
 from feedgate.reading.options import ReadOptions
+from tests.mapping.support import import_contract
 
 
 def table(name="rows", **columns):

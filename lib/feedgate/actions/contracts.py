@@ -155,12 +155,13 @@ def read_import(
     workspace: Workspace, actor: Actor, text: str, feed: str | None
 ) -> tuple[Contract, tuple[str, ...]]:
     """A document as its feed's next version, not yet saved, and what of the document it leaves out."""
-    from feedgate.mapping.formats import read_contract
+    from feedgate.mapping.formats import parse_contract, read_contract
 
-    feed = check_feed_name(feed or read_contract(text).contract.feed)
+    tree = parse_contract(text)
+    feed = check_feed_name(feed or read_contract(tree).contract.feed)
     actor.require(Role.VIEWER, "see a feed", feed)
     current = workspace.ledger.state(feed).contract
-    imported = read_contract(text, feed=feed, current=current if current.version else None)
+    imported = read_contract(tree, feed=feed, current=current if current.version else None)
     return as_shown(
         workspace, actor, checked(imported.contract.but(version=current.version))
     ), imported.left_out

@@ -5,38 +5,24 @@ import json
 import re
 from typing import Any, TypeVar
 
+import yaml
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
-from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
+from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import RoundTripRepresenter
 
 from feedgate.core.errors import InvalidRequestError
 from feedgate.core.record import explain
+from feedgate.mapping import yaml_reading
 
 Tree = dict[str, Any]
 Model = TypeVar("Model", bound=BaseModel)
 
 LONGEST_DOCUMENT = 16 * 1024**2  # Characters.
 
-_TEXT_TAG = "tag:yaml.org,2002:str"
-_TEXT_FIELDS = {"name", "key", "physicalName", "aliases", "null_words", "missingValues", "version"}
-_TEXT_FIELDS |= {"columns", "feed_columns", "minimum", "maximum", "values", "pattern"}  # Of rules.
 # dbt reads YAML 1.1, in which `no` and `on` are booleans and `1:30` is a number.
 _SAFE_UNQUOTED = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_]([\w ./-]*[\w.])?", re.I | re.A)
-
-
-class _Constructor(SafeConstructor):
-    """A person who writes `name: 2024` or `null_words: [NULL]` means the text."""
-
-    def construct_mapping(self, node: MappingNode, deep: bool = False) -> Any:
-        for key, value in node.value:
-            if isinstance(key, ScalarNode) and key.value in _TEXT_FIELDS:
-                for item in value.value if isinstance(value, SequenceNode) else [value]:
-                    if isinstance(item, ScalarNode) and item.value:
-                        item.tag = _TEXT_TAG
-        return super().construct_mapping(node, deep)
 
 
 class _Representer(RoundTripRepresenter):
@@ -44,7 +30,8 @@ class _Representer(RoundTripRepresenter):
         return type(data) in (dict, list) or super().ignore_aliases(data)
 
     def represent_text(self, text: str) -> ScalarNode:
-        return self.represent_scalar(_TEXT_TAG, text, style=None if _SAFE_UNQUOTED.fullmatch(text) else '"')
+        style = None if _SAFE_UNQUOTED.fullmatch(text) else '"'
+        return self.represent_scalar(yaml_reading.TEXT_TAG, text, style=style)
 
 
 _Representer.add_representer(str, _Representer.represent_text)
@@ -56,16 +43,17 @@ def parse(text: str, what: str, *, keep_layout: bool = False) -> Tree:
         raise InvalidRequestError(f"{what} is longer than the limit of {LONGEST_DOCUMENT:,} characters.")
     text = text.removeprefix("\ufeff")
     try:
-        if text.lstrip().startswith("{") and not keep_layout:
-            tree = json.loads(text)
+        if keep_layout:
+            tree = _editor().load(text)
         else:
-            tree = (_editor() if keep_layout else _reader()).load(text)
+            tree = json.loads(text) if text.lstrip().startswith("{") else yaml_reading.load(text)
     except json.JSONDecodeError as error:
         raise InvalidRequestError(f"{what} is not valid JSON at line {error.lineno}: {error.msg}.") from None
-    except MarkedYAMLError as error:
-        where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+    except (MarkedYAMLError, yaml.MarkedYAMLError) as error:
+        last = text.count("\n")  # libyaml puts the end of the text on a line of its own.
+        where = f" at line {min(error.problem_mark.line, last) + 1}" if error.problem_mark else ""
         raise InvalidRequestError(f"{what} is not valid YAML{where}: {error.problem}.") from None
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+    except (YAMLError, yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         raise InvalidRequestError(f"{what} could not be read: {' '.join(str(error).split())}.") from None
     if not isinstance(tree, dict):
         raise InvalidRequestError(f"{what} must be a YAML or JSON document of named fields.")
@@ -94,16 +82,10 @@ def filled(**fields: Any) -> Tree:
     return {name: value for name, value in fields.items() if value}
 
 
-def _reader() -> YAML:
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
-    return yaml
-
-
 def _editor() -> YAML:
-    yaml = YAML()
-    yaml.Representer = _Representer
-    yaml.preserve_quotes = True
-    yaml.width = LONGEST_DOCUMENT
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    return yaml
+    editor = YAML()
+    editor.Representer = _Representer
+    editor.preserve_quotes = True
+    editor.width = LONGEST_DOCUMENT
+    editor.indent(mapping=2, sequence=4, offset=2)
+    return editor

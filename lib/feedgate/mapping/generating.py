@@ -10,7 +10,7 @@ from feedgate.contracts.schema_document import side_of_document
 from feedgate.core.errors import InvalidRequestError
 from feedgate.mapping.dbt_text import needs_quotes, path_name, sql_name
 from feedgate.mapping.dispatch_input import WHAT
-from feedgate.mapping.documents import parse, to_json, to_yaml, validated
+from feedgate.mapping.documents import Tree, parse, to_json, to_yaml, validated
 from feedgate.mapping.merging import follow_sources, merge_lines, merge_mappings, merge_trees
 from feedgate.mapping.proposing import propose
 from feedgate.mapping.records import Baseline, ColumnMapping, Schema, TableMapping, Target
@@ -54,18 +54,19 @@ def generate(
 
     proposed = propose(schema, target, follow_sources(base.column_mappings, schema))
     mapping = _mapping(schema, target, proposed, base, theirs)
+    properties = model_properties(schema, mapping, target)
     baseline = Baseline(
         contract_version=schema.contract_version,
         target=target,
         column_mappings=proposed,
         sql=model_sql(schema, mapping, target),
-        yaml=to_yaml(model_properties(schema, mapping, target)).splitlines(),
+        yaml=to_yaml(properties).splitlines(),
     )
     sql, sql_notes = _merged_sql(f"{model}.sql", existing, base, baseline, mapping)
     files = {
         mapping_path: to_json(mapping.model_dump()),
         f"{model}.sql": sql,
-        f"{model}.yml": _merged_yaml(f"{model}.yml", existing, base, baseline),
+        f"{model}.yml": _merged_yaml(f"{model}.yml", existing, base, baseline, properties),
         baseline_path: to_json(baseline.model_dump()),
     }
     if project is None:
@@ -140,14 +141,13 @@ def _merged_sql(
     return text, notes
 
 
-def _merged_yaml(path: str, existing: Existing, base: Baseline, new: Baseline) -> str:
+def _merged_yaml(path: str, existing: Existing, base: Baseline, new: Baseline, properties: Tree) -> str:
     text, old = existing(path), _joined(base.yaml or ["{}"])
     if not text or text == old:
         return _joined(new.yaml)
     if base.yaml == new.yaml:
         return text
-    trees = (parse(version, path, keep_layout=True) for version in (old, text, _joined(new.yaml)))
-    return to_yaml(merge_trees(*trees))
+    return to_yaml(merge_trees(parse(old, path), parse(text, path, keep_layout=True), properties))
 
 
 def _lines(text: str) -> list[str]:

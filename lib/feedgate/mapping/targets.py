@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from feedgate.core.errors import InvalidRequestError
 from feedgate.mapping.dbt_source import SQL_TYPES, column_type_of
 from feedgate.mapping.documents import Tree, parse, validated
-from feedgate.mapping.formats import import_contract
+from feedgate.mapping.formats import read_contract
 from feedgate.mapping.records import Target
 
 _WHAT = "The target"
@@ -30,7 +30,7 @@ class _Properties(BaseModel):
 def read_target(text: str, model: str | None = None) -> Target:
     """`model` chooses among several models of a dbt file, or several tables of a contract."""
     tree = parse(text, _WHAT)
-    return validated(Target, _of_dbt(tree, model) if "models" in tree else _of_contract(text, model), _WHAT)
+    return validated(Target, _of_dbt(tree, model) if "models" in tree else _of_contract(tree, model), _WHAT)
 
 
 def _of_dbt(tree: Tree, wanted: str | None) -> Tree:
@@ -51,9 +51,9 @@ def _of_dbt(tree: Tree, wanted: str | None) -> Tree:
     return {"name": chosen[0].name, "columns": columns}
 
 
-def _of_contract(text: str, table: str | None) -> Tree:
+def _of_contract(tree: Tree, table: str | None) -> Tree:
     # A Table Schema need not have a name, and a target needs none.
-    contract = import_contract(text, feed=f"target.{table or 'contract'}")
+    contract = read_contract(tree, feed=f"target.{table or 'contract'}").contract
     columns = [
         {
             "name": column.key,

@@ -42,19 +42,18 @@ def export_contract(contract: Contract, format: ExportFormat, *, clean_location:
     raise InvalidRequestError(f"There is no format {format}. Choose feedgate, odcs, frictionless or dbt.")
 
 
-def import_contract(text: str, *, feed: str | None = None) -> Contract:
-    """The contract alone. Where a person is importing, use `read_contract` and show what was left out."""
-    return read_contract(text, feed=feed).contract
+def parse_contract(text: str) -> Tree:
+    return parse(text, WHAT)
 
 
-def read_contract(text: str, *, feed: str | None = None, current: Contract | None = None) -> Imported:
+def read_contract(tree: Tree, *, feed: str | None = None, current: Contract | None = None) -> Imported:
     """`feed` goes before the document's own name, and chooses among its tables.
 
     With the feed's `current` contract, a document of another tool changes only what it speaks of: columns
     keep their keys and aliases, and the feed keeps its policy.
     """
-    tree = parse(text, WHAT)
     if FORMAT_FIELD in tree:
+        tree = dict(tree)
         if (version := tree.pop(FORMAT_FIELD)) != FORMAT_VERSION:
             raise InvalidRequestError(
                 f"{FORMAT_FIELD} is {version}, but this version of Feedgate reads only {FORMAT_VERSION}."
