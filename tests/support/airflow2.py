@@ -3,11 +3,11 @@
 import os
 import secrets
 import shutil
-import signal
 import subprocess
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from feedgate.cli.launcher.tether import kill_session
 from feedgate.services.airflow import connect_any
 from feedgate.settings import AirflowSettings
 from tests.support.servers import free_ports
@@ -36,8 +36,7 @@ def running_airflow2(environment_folder, home):
     }
 
     def stop(process):
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        kill_session(process.pid)  # The scheduler's DAG processor leaves its process group.
         process.wait()
 
     with (home / "output.log").open("wb") as log, ExitStack() as stack:
