@@ -1,6 +1,6 @@
 """Times each command as a whole process, on a new store and on stores with a long history.
 
-Run: python -m benchmarks.commands [--only STORE...] [--cpu]
+Run: python -m benchmarks.commands [--only STORE...] [--s3] [--cpu]
 """
 
 import argparse
@@ -12,10 +12,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.history import feed_name, store_with
-from feedgate.settings import Settings
+from benchmarks.history import copied_to_s3, feed_name, store_with
+from feedgate.settings import load_settings
 from tests.support.desk import Desk
 from tests.support.environment import make_environment_safe
 from tests.support.product import FEEDGATE
@@ -65,20 +66,23 @@ def steps(desk: Desk) -> Iterator[Step]:
     yield step(f"contract export {FEED} --format odcs", "quantity", title="contract export")
     Path("contract.yml").write_bytes(subprocess.check_output([*FEEDGATE, "contract", "export", FEED]))
     yield step("contract import contract.yml", "stays at version", title="contract import")
-    schema = desk.store.url(f"schemas/{FEED.replace('.', '_')}_schema.json")
-    yield step(f"map {schema} --out dbt", ".sql", title="map")
+    Path("schema.json").write_bytes(desk.bytes_at(f"schemas/{FEED.replace('.', '_')}_schema.json"))
+    yield step("map schema.json --out dbt", ".sql", title="map")
     yield step("doctor", "Store")
     for title in ("The first tick", "A later tick"):
         yield title, (sys.executable, "-c", TICK), 0, ""
 
 
-def time_commands(deliveries: int, feeds: int, clock=time.perf_counter) -> dict[str, float]:
-    times = {}
-    with tempfile.TemporaryDirectory() as folder:
-        store = shutil.copytree(store_with(deliveries, feeds), f"{folder}/store", copy_function=os.link)
+def time_commands(deliveries: int, feeds: int, on_s3: bool, clock=time.perf_counter) -> dict[str, float]:
+    times, history = {}, store_with(deliveries, feeds)
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        if on_s3:
+            store = stack.enter_context(copied_to_s3(history))
+        else:
+            store = shutil.copytree(history, f"{folder}/store", copy_function=os.link)
         os.chdir(folder)
         os.environ["FEEDGATE_STORE"] = store
-        for title, command, status, words in steps(Desk(Settings(store=store))):
+        for title, command, status, words in steps(Desk(load_settings())):
             started = clock()
             done = subprocess.run(command, capture_output=True, text=True)
             times[title] = clock() - started
@@ -109,10 +113,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="*", choices=STORES, default=list(STORES))
     parser.add_argument("--cpu", action="store_true", help="count CPU time, which other work disturbs less")
+    parser.add_argument("--s3", action="store_true", help="on SeaweedFS, with 30 ms added to each request")
     options = parser.parse_args()
     make_environment_safe()
     clock = cpu_of_children if options.cpu else time.perf_counter
-    columns = {name: time_commands(*STORES[name], clock) for name in options.only}
+    columns = {name: time_commands(*STORES[name], options.s3, clock) for name in options.only}
     print_columns(columns)
     is_met = min(times["--help"] for times in columns.values()) <= HELP_TARGET
     print(f"--help in {HELP_TARGET} s is {'met' if is_met else 'MISSED'}")

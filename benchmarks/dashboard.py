@@ -11,11 +11,12 @@ import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 
 import psutil
 from playwright.async_api import Browser, Page, async_playwright
 
-from benchmarks.history import store_with
+from benchmarks.history import copied_to_s3, store_with
 from feedgate.cli.launcher.dashboard import dashboard_answers
 from tests.support.browser import FLAGS
 from tests.support.environment import make_environment_safe
@@ -136,10 +137,13 @@ def main() -> None:
     parser.add_argument("--feeds", type=int, default=500)
     parser.add_argument("--people", type=int, default=10)
     parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--s3", action="store_true", help="on SeaweedFS, with 30 ms added to each request")
     options = parser.parse_args()
     make_environment_safe()
     print(f"{options.deliveries:,} deliveries in {options.feeds} feeds")
-    asyncio.run(measure(str(store_with(options.deliveries, options.feeds)), options.people, options.rounds))
+    folder = store_with(options.deliveries, options.feeds)
+    with copied_to_s3(folder) if options.s3 else nullcontext(str(folder)) as store:
+        asyncio.run(measure(store, options.people, options.rounds))
 
 
 if __name__ == "__main__":

@@ -7,19 +7,24 @@ by the ledger's own code. Log entries are written only where a page can ask for 
 import os
 import random
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+from benchmarks.s3_meter import DELAY_SECONDS, metered
 from feedgate.actions.contracts import confirm_contract
 from feedgate.core.problems import Problem
+from feedgate.core.threads import side_by_side
 from feedgate.ledger.events import Done, Entry
 from feedgate.ledger.identity import digest
 from feedgate.ledger.records import Author, Cause
 from feedgate.settings import Settings
 from feedgate.store import layout
-from tests.support.desk import STEWARD, Desk
+from tests.support.desk import STEWARD, Desk, s3_settings
+from tests.support.servers import seaweedfs_server
 
 _NEWEST_ENTRIES = 10
 _CUT_OFF = Problem("cut_off", "error", "Line 101 has 2 of 4 fields and no line ending.", 101)
@@ -41,6 +46,20 @@ def store_with(deliveries: int, feeds: int) -> Path:
             list(pool.map(partial(_make_feed, root, deliveries // feeds), range(feeds)))
         (root / "made").touch()
     return root
+
+
+@contextmanager
+def copied_to_s3(root: Path) -> Iterator[str]:
+    """That store's address on SeaweedFS, which this process's environment reaches through a delay."""
+    with seaweedfs_server() as endpoint, metered(endpoint) as meter:
+        settings = s3_settings(endpoint)
+        store, paths = Desk(settings).store, filter(Path.is_file, root.rglob("*"))
+        side_by_side(lambda path: store.write(str(path.relative_to(root)), path.read_bytes()), paths, 8)
+        meter.delay, os.environ["FEEDGATE_S3__ENDPOINT_URL"] = DELAY_SECONDS, meter.endpoint
+        try:
+            yield settings.store_location
+        finally:
+            del os.environ["FEEDGATE_S3__ENDPOINT_URL"]
 
 
 def _make_feed(root: Path, days: int, number: int) -> None:

@@ -16,7 +16,7 @@ from string import ascii_lowercase
 
 from benchmarks.burst import check_all_passed, land, looking_for, small_files, time_burst, wait_until_gone
 from benchmarks.idle import report_idle
-from benchmarks.s3_meter import Meter, in_words, metered
+from benchmarks.s3_meter import DELAY_SECONDS, Meter, in_words, metered
 from feedgate.airflow_settings import DagSettings
 from feedgate.core.errors import FeedgateError
 from feedgate.services.airflow import connect
@@ -31,7 +31,6 @@ from tests.support.waiting import wait_for
 PARTS = ("folder", "s3", "idle")
 FEEDS = 20
 TARGET = 40
-DELAY_SECONDS = 0.03
 SAMPLES = {"baseline": 4, "baseline_overlapped": 8}  # Files. A thousand would take it most of an hour.
 
 

@@ -29,7 +29,7 @@ def test_a_survey_leaves_out_a_feed_only_while_a_worker_has_it(desk):
 
 
 def test_free_feeds_are_taken_before_a_busy_one_is_waited_for(desk, monkeypatch):
-    monkeypatch.setattr(report, "_FEEDS_AT_ONCE", 1)
+    monkeypatch.setattr(report, "FEEDS_AT_ONCE", 1)
     desk.land("crm_orders.csv", CONTENTS[0])
     desk.land("crm_people.csv", CONTENTS[1] + b"K9,1\n")
     with ExitStack() as other_worker:

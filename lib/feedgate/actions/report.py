@@ -12,7 +12,7 @@ from feedgate.core.words import counted
 from feedgate.intake.worker import Result
 
 OnResult = Callable[[Result], None]
-_FEEDS_AT_ONCE = 2 * min(4, os.cpu_count() or 1)
+FEEDS_AT_ONCE = 2 * min(4, os.cpu_count() or 1)
 
 
 class WorkFaultError(FeedgateError):
@@ -50,7 +50,7 @@ def run_feeds(
                 if on_result:
                     on_result(result)
 
-    pool = ThreadPoolExecutor(_FEEDS_AT_ONCE)
+    pool = ThreadPoolExecutor(FEEDS_AT_ONCE)
     try:
         list(pool.map(run, feeds))
     finally:

@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -217,13 +218,20 @@ def run_reprocessing(
 
 def _preview(workspace: "Workspace", rows: Sequence["FileRow"], as_json: bool) -> None:
     from feedgate.actions.effects import effect_of_reprocessing
+    from feedgate.actions.report import FEEDS_AT_ONCE
     from feedgate.actions.reprocess import why_closed
+    from feedgate.core.threads import side_by_side
 
     forecasts = {row.id: ("skipped", why) for row in rows if (why := why_closed(row.status))}
-    for feed in {row.feed for row in rows}:
-        ids = [row.id for row in rows if row.feed == feed and row.attempts and row.id not in forecasts]
-        for file in effect_of_reprocessing(workspace, local_user(), feed, ids).files:
-            forecasts[file.delivery.id] = file.verdict.outcome if file.verdict else "skipped", file.message
+    judged = defaultdict[str, list[str]](list)
+    for row in rows:
+        if row.attempts and row.id not in forecasts:
+            judged[row.feed].append(row.id)
+    effects = side_by_side(
+        lambda feed: effect_of_reprocessing(workspace, local_user(), feed, judged[feed]), judged, FEEDS_AT_ONCE
+    )
+    for file in (file for effect in effects for file in effect.files):
+        forecasts[file.delivery.id] = file.verdict.outcome if file.verdict else "skipped", file.message
     for row in rows:
         outcome, message = forecasts.get(row.id, ("unknown", "It has never been judged."))
         if as_json:

@@ -46,7 +46,6 @@ class Index:
 
     def refresh(self) -> None:
         """Everything, now."""
-        self.refresh_feeds()
         self.probe_logs(self._ledger.feeds())
         for place in layout.PLACES:
             self.refresh_place(place)

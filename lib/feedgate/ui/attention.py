@@ -1,6 +1,7 @@
 """The Overview's cards: one for each thing that needs a person, with its button."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import streamlit as st
@@ -28,32 +29,35 @@ _acknowledge = feedback.callback(lambda desk, dag_id: failures.acknowledge_run_f
 
 
 def show_decisions(desk: Desk) -> None:
+    with ThreadPoolExecutor() as pool:  # Each asks the store, which may be far away.
+        breakers, failed_runs = pool.submit(breaker_cards, desk), pool.submit(failures.run_failures, *desk)
+        loads, dispatches = pool.submit(load_cards, desk), pool.submit(dispatch_cards, desk)
     groups = overview.failure_groups(*desk)
     misnamed = feeds.lookalikes(*desk)
     drafts = [state.feed for state in overview.drafts(*desk) if state.feed not in misnamed]
     late = late_feeds(*desk)
     unusable = {one.file.id for overdue in late.values() for one in overdue if one.file}
-    breakers, failing = breaker_cards(desk), {group.feed for group in groups if not group.waits_on_partner}
+    failing = {group.feed for group in groups if not group.waits_on_partner}
     cards = [
         *(
             partial(_unreadable_card, feed, why)
             for feed, why in desk.workspace.index.unreadable.items()
             if desk.actor.covers(feed)
         ),
-        *(draw for feed, draw in breakers if feed not in failing),
+        *(draw for feed, draw in breakers.result() if feed not in failing),
         *(partial(_stuck_card, desk, stuck) for stuck in overview.stuck_work(*desk)),
-        *(partial(_run_card, desk, failure) for failure in failures.run_failures(*desk)),
-        *load_cards(desk),
+        *(partial(_run_card, desk, failure) for failure in failed_runs.result()),
+        *loads.result(),
         *(partial(approvals.show_card, desk, state) for state in overview.proposals(*desk)),
         *(
             partial(_group_card, desk.for_feed(group.feed), group, unusable)
             for group in groups
             if not group.waits_on_partner
         ),
-        *(draw for feed, draw in breakers if feed in failing),  # After their cause, which is what to mend.
+        *(draw for feed, draw in breakers.result() if feed in failing),  # After their cause, which is what to mend.
         *expecting.late_cards(desk, late, {file for group in groups for file in group.ids}),
         *expecting.unusual_cards(desk),
-        *dispatch_cards(desk),
+        *dispatches.result(),
         *(partial(_misnamed_card, desk, feed, likely) for feed, likely in misnamed.items()),
         *([partial(_drafts_card, desk, drafts)] if drafts else []),
         *_stranger_cards(desk),
