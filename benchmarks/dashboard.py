@@ -57,6 +57,8 @@ TOUR: list[Step] = [
     ("Metrics", go("Metrics"), "Failures by cause"),
     ("Metrics: timing", click("Timing"), "Time in failed"),
     ("Metrics: pipeline", click("Pipeline"), "Run duration"),
+    ("Metrics: scorecard", click("Scorecard"), "Right first time"),
+    ("Loads", go("Loads"), "Final table"),
     ("Audit", go("Audit"), "Double-click a cell to read"),
     ("Overview", go("Overview"), "The last 30 days"),
 ]

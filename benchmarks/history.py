@@ -16,17 +16,24 @@ from pathlib import Path
 
 from benchmarks.s3_meter import DELAY_SECONDS, metered
 from feedgate.actions.contracts import confirm_contract
+from feedgate.contracts.model import FeedTable
+from feedgate.contracts.watching import Deadline
+from feedgate.core.load_settings import EMBEDDED_TARGET
 from feedgate.core.problems import Problem
 from feedgate.core.threads import side_by_side
-from feedgate.ledger.events import Done, Entry
+from feedgate.ledger.events import ContractChanged, Done, Entry
 from feedgate.ledger.identity import digest
 from feedgate.ledger.records import Author, Cause
+from feedgate.ledger.state import FeedState
+from feedgate.loading import catalog, notes
+from feedgate.loading.records import Published, Status
 from feedgate.settings import Settings
 from feedgate.store import layout
 from tests.support.desk import STEWARD, Desk, s3_settings
 from tests.support.servers import seaweedfs_server
 
 _NEWEST_ENTRIES = 10
+_ZONES = ("UTC", "Europe/Berlin", "America/New_York", "Asia/Tokyo")
 _CUT_OFF = Problem("cut_off", "error", "Line 101 has 2 of 4 fields and no line ending.", 101)
 _ROWS = "".join(f"K{row},{row % 9},{row}.25,2026-01-15\n" for row in range(100))
 
@@ -71,6 +78,7 @@ def _make_feed(root: Path, days: int, number: int) -> None:
     desk.ingest(feeds=[feed])
     confirm_contract(desk.workspace, STEWARD, feed, "increments")
     state = desk.state(feed).fork()
+    _settle_terms(state, number, now - timedelta(days=days))
     [first] = state.live()
     verdict = desk.workspace.ledger.verdict(feed, first).but(move=None)
     for ago in reversed(range(days - 1)):
@@ -98,3 +106,21 @@ def _make_feed(root: Path, days: int, number: int) -> None:
         if fails or ago < _NEWEST_ENTRIES:
             (root / layout.entry_key(feed, state.number)).write_text(entry.model_dump_json())
     desk.workspace.ledger.checkpoint(state)
+    if load := catalog.feed_load(desk.workspace.settings, state.contract):
+        held = catalog.wanted(state, load.mode)
+        table = {"table": load.destination, "definition": load.definition, "rows": 100 * len(held)}
+        published = Published(at=now, frozen_at=now, deliveries=held, **table)
+        notes.write_status(
+            desk.store, Status(name=feed, at=now, stage="publish", state="done", published=published)
+        )
+
+
+def _settle_terms(state: FeedState, number: int, since: datetime) -> None:
+    """A deadline for every feed, which some files miss, and a table for every other one."""
+    deadline = Deadline(
+        schedule=f"{number % 60} {6 + number % 17} * * *", timezone=_ZONES[number % len(_ZONES)]
+    )
+    table = FeedTable(target=EMBEDDED_TARGET, table=f"table_{number}") if number % 2 else state.contract.load
+    contract = state.contract.but(version=state.contract.version + 1, deadline=deadline, load=table)
+    state.apply(ContractChanged(contract=contract), Author(actor=STEWARD.name, at=since), state.number)
+    state.apply(Done(entries=(state.number,)), Author(actor="system", at=since), state.number)

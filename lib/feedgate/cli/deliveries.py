@@ -228,7 +228,9 @@ def _preview(workspace: "Workspace", rows: Sequence["FileRow"], as_json: bool) -
         if row.attempts and row.id not in forecasts:
             judged[row.feed].append(row.id)
     effects = side_by_side(
-        lambda feed: effect_of_reprocessing(workspace, local_user(), feed, judged[feed]), judged, FEEDS_AT_ONCE
+        lambda feed: effect_of_reprocessing(workspace, local_user(), feed, judged[feed]),
+        judged,
+        FEEDS_AT_ONCE,
     )
     for file in (file for effect in effects for file in effect.files):
         forecasts[file.delivery.id] = file.verdict.outcome if file.verdict else "skipped", file.message
