@@ -56,7 +56,7 @@ def show_records(
         st.session_state[kept] = [ids[position] for position in st.session_state[key].selection.rows]
 
     opener = st.column_config.ButtonColumn(
-        "", key=f"{key} open", on_click=open_row, type="tertiary", width=64
+        "", key=f"{key} open", on_click=open_row, type="tertiary", width=64, pinned=True
     )
     positions = [position for position, record_id in enumerate(ids) if record_id in chosen]
     choosing = (
@@ -68,7 +68,17 @@ def show_records(
 
 
 def time_column(heading: str, zone: object) -> Any:
-    return st.column_config.DatetimeColumn(f"{heading} ({zone})", format="D MMM YYYY, HH:mm", width=135)
+    return st.column_config.DatetimeColumn(f"{heading} ({zone})", format="D MMM YYYY, HH:mm", width=122)
+
+
+def text_column(width: int) -> Any:
+    """A window 1,024 wide gives a table 680 in all. In a wider one, each column that is not pinned grows."""
+    return st.column_config.TextColumn(width=width)
+
+
+def on_request(column: Any) -> Any:
+    """Left out, until someone ticks it in the table's own menu of columns."""
+    return {**column, "hidden": True}
 
 
 def _as_text(values: Sequence[Any]) -> list[Any]:
