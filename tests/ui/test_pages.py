@@ -97,7 +97,7 @@ def test_a_files_page_shows_its_lines_columns_rows_and_history(desk, draw):
     failed = desk.daily(1, CUT_OFF)
     assert "> 3 | K6" in words_on(draw("files", file=failed.id))
     passed = desk.daily(2, GOOD)
-    assert "qty,whole number,numeric,0.0,2,4 to 7" in words_on(draw("files", file=passed.id))
+    assert "qty,whole number,0.0,2,4 to 7" in words_on(draw("files", file=passed.id))
     assert "K2,7" in words_on(draw("files", file=passed.id, tab="First rows"))
     history = words_on(draw("files", file=passed.id, tab="History"))
     assert all(

@@ -10,7 +10,7 @@ from feedgate.core.words import counted
 from feedgate.ledger.journal import Deed
 from feedgate.ui import parts, url
 from feedgate.ui.desk import Desk
-from feedgate.ui.tables import show_table, time_column
+from feedgate.ui.tables import show_table, text_column, time_column
 
 _RANGES = {
     "1": "Last 24 hours",
@@ -20,7 +20,7 @@ _RANGES = {
     "36600": "All time",
 }
 _MOST_ROWS = 2000
-_WIDTHS = {"Who": 110, "What": 170, "Feed": 120, "About": 150, "Why": 170, "Change": 220}
+_WIDTHS = {"Who": 95, "What": 130, "About": 135, "Why, and what changed": 192}
 
 
 def show_trail(desk: Desk) -> None:
@@ -37,7 +37,7 @@ def show_trail(desk: Desk) -> None:
         deeds = _filtered(every)
         export = partial(audit.as_csv, deeds)
         st.download_button(
-            "Export",
+            "Download",
             export,
             "audit.csv",
             "text/csv",
@@ -57,18 +57,22 @@ def show_trail(desk: Desk) -> None:
         "When": [desk.local(deed.by.at) for deed in shown],
         "Who": [deed.by.actor for deed in shown],
         "What": [deed.action for deed in shown],
-        "Feed": [deed.feed for deed in shown],
-        "About": [deed.subject if deed.subject != deed.feed else "" for deed in shown],
-        "Why": [deed.reason for deed in shown],
-        "Change": [" → ".join(filter(None, (deed.before, deed.after))) for deed in shown],
+        "About": [_joined(" · ", deed.feed, deed.subject) for deed in shown],
+        "Why, and what changed": [
+            _joined(" · ", deed.reason, _joined(" → ", deed.before, deed.after)) for deed in shown
+        ],
     }
     config = {
-        "When": time_column("When", desk.workspace.settings.timezone),
-        **{name: st.column_config.TextColumn(width=width) for name, width in _WIDTHS.items()},
+        "When": {**time_column("When", desk.workspace.settings.timezone), "pinned": True},
+        **{name: text_column(width) for name, width in _WIDTHS.items()},
     }
     show_table(columns, "What people did, newest first", config, most_rows=19)
-    more = f" The table has the newest {_MOST_ROWS:,}; the export has them all." * (len(deeds) > _MOST_ROWS)
+    more = f" The table has the newest {_MOST_ROWS:,}; the download has them all." * (len(deeds) > _MOST_ROWS)
     st.caption(f"{counted(len(deeds), 'entry', 'entries')}.{more} Double-click a cell to read all of it.")
+
+
+def _joined(joint: str, *texts: str | None) -> str:
+    return joint.join(dict.fromkeys(filter(None, texts)))
 
 
 def _filtered(deeds: list[Deed]) -> list[Deed]:

@@ -6,9 +6,10 @@ import streamlit as st
 
 from feedgate.contracts.diff import type_words
 from feedgate.reading.profile import ColumnProfile
-from feedgate.ui.tables import show_table
+from feedgate.ui.tables import on_request, show_table, text_column
 
 _LONGEST_VALUE = 28
+_SAID_BY_TYPE = ("text", "numeric", "temporal")
 
 
 def distribution(column: ColumnProfile) -> list[int]:
@@ -32,22 +33,29 @@ def values_in_words(column: ColumnProfile) -> str:
     return ""
 
 
-def show_column_table(columns: Sequence[ColumnProfile], rows: int, most_rows: int = 12) -> None:
+def show_column_table(columns: Sequence[ColumnProfile], rows: int, brief: bool = False) -> None:
+    """A `brief` one is for half the page."""
     table = {
         "Column": [column.name for column in columns],
-        "Type": [type_words(column) for column in columns],
-        "Looks like": [c.semantic_type.replace("_", " ") + ", sensitive" * c.sensitive for c in columns],
+        "Type": list(map(_kind, columns)),
         "Empty": [column.null_count / rows if rows else None for column in columns],
         "Distinct": [distinct(column) for column in columns],
         "Values": [values_in_words(column) for column in columns],
         "Distribution": [distribution(column) for column in columns],
     }
-    config = {
-        "Empty": st.column_config.NumberColumn(format="percent", width=70),
-        "Distinct": st.column_config.TextColumn(alignment="right", width=95),
-        "Distribution": st.column_config.BarChartColumn(y_min=0, width=150),
+    figures = {
+        "Empty": st.column_config.NumberColumn(format="percent", width=56),
+        "Distinct": st.column_config.TextColumn(alignment="right", width=80),
+        "Distribution": st.column_config.BarChartColumn(y_min=0, width=84),
     }
-    show_table(table, "Each column's type and figures", config, most_rows)
+    config = {name: on_request(column) if brief else column for name, column in figures.items()}
+    config["Values"] = text_column(90 if brief else 190)
+    show_table(table, "Each column's type and figures", config, 12 if brief else 15)
+
+
+def _kind(column: ColumnProfile) -> str:
+    meaning = "" if column.semantic_type in _SAID_BY_TYPE else column.semantic_type.replace("_", " ")
+    return ", ".join(filter(None, (type_words(column), meaning, "sensitive" * column.sensitive)))
 
 
 def _short(value: str) -> str:

@@ -1,6 +1,7 @@
 """What a decision would do to a feed's files."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import streamlit as st
 
@@ -15,8 +16,9 @@ _MOST_EDITS = 8
 
 
 def show_edits(edits: tuple[str, ...]) -> None:
-    st.markdown("\n".join(f"- {plain(edit)}" for edit in edits[:_MOST_EDITS]))
-    if rest := edits[_MOST_EDITS:]:
+    shown = len(edits) if len(edits) <= _MOST_EDITS + 2 else _MOST_EDITS  # A fold takes two lines itself.
+    st.markdown("\n".join(f"- {plain(edit)}" for edit in edits[:shown]))
+    if rest := edits[shown:]:
         st.expander(f"{len(rest):,} more", type="compact").text("\n".join(rest))
 
 
@@ -68,13 +70,14 @@ def show_effect(effect: Effect) -> None:
                 "unchecked" if file.awaits_rules else file.verdict.outcome if file.verdict else "skipped"
                 for file in effect.files
             ]
-            columns = {
+            columns: dict[str, Sequence[object]] = {
                 "File": [path_of(file.delivery.key) for file in effect.files],
                 "Would be": [states.state_cell(outcome) for outcome in outcomes],
-                "Why": [file.message for file in effect.files],
             }
+            if any(reasons := [file.message for file in effect.files]):
+                columns["Why"] = reasons
             show_table(
-                columns, "The effect on each file", {"Would be": states.state_column("Would be", 90)}, 8
+                columns, "The effect on each file", {"Would be": states.state_column("Would be", 88)}, 8
             )
 
 

@@ -100,7 +100,7 @@ def excuse_dialog(desk: Desk, feed: str, days: Sequence[date]) -> None:
             "The files for",
             sorted({*offered, *days}, reverse=True),
             days,
-            format_func="{:%a %d %b %Y}".format,
+            format_func="{:%a %-d %b %Y}".format,
         )
         reason = st.text_input("Why?", placeholder="The partner's system was down for an upgrade")
         if st.form_submit_button("Excuse", type="primary"):

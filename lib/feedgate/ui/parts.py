@@ -92,13 +92,11 @@ def back_button(label: str, *forgotten: str) -> None:
     st.button(label, icon=":material/arrow_back:", type="tertiary", on_click=leave)
 
 
-@contextmanager
-def title_row(title: str) -> Iterator[None]:
-    """The title of one file, feed, run or dispatch. Its buttons are drawn inside."""
+def title_row(title: str) -> DeltaGenerator:
+    """The title of one file, feed, run or dispatch. Gives the row for its buttons."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(plain(title), anchor=False)
-        with st.container(horizontal=True, width="content", gap="xsmall"):
-            yield
+        return st.container(horizontal=True, width="content", gap="xsmall")
 
 
 @contextmanager

@@ -119,11 +119,15 @@ def icon(state: str) -> str:
     return f":{LOOKS[state].colour}[:material/{LOOKS[state].icon}:]"
 
 
-def state_column(heading: str, width: int = 140) -> Any:
+def state_column(heading: str, width: int = 124, pinned: bool = False) -> Any:
     """For a table whose cells come from `state_cell`."""
     looks = dict.fromkeys((look.label, look.colour) for look in LOOKS.values())
     return st.column_config.MultiselectColumn(
-        heading, options=[label for label, _ in looks], color=[colour for _, colour in looks], width=width
+        heading,
+        options=[label for label, _ in looks],
+        color=[colour for _, colour in looks],
+        width=width,
+        pinned=pinned,
     )
 
 

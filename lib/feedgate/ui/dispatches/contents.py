@@ -10,7 +10,7 @@ from feedgate.actions.dispatch.by_hand import Preview, zipped
 from feedgate.mapping.dispatch_input import INPUT_LIMIT, form_of
 from feedgate.ui import feedback, url
 from feedgate.ui.desk import Desk
-from feedgate.ui.tables import show_table
+from feedgate.ui.tables import show_table, text_column
 
 _FORMS = {
     "full": "The whole schema goes as it is",
@@ -22,9 +22,9 @@ _download = partial(st.download_button, icon=":material/download:", on_click="ig
 
 
 def show_contents(desk: Desk, preview: Preview) -> None:
-    tabs = url.tabs(["Payload", "Generated files"], "Payload")
-    if tabs["Payload"].open:
-        with tabs["Payload"]:
+    tabs = url.tabs(["What is sent", "Generated files"], "What is sent")
+    if tabs["What is sent"].open:
+        with tabs["What is sent"]:
             _show_payload(preview)
     if tabs["Generated files"].open:
         with tabs["Generated files"], feedback.explained():
@@ -33,17 +33,15 @@ def show_contents(desk: Desk, preview: Preview) -> None:
 
 def _show_payload(preview: Preview) -> None:
     inputs, text = preview.inputs, json.dumps(preview.inputs, indent=2)
-    size = f"{sum(map(len, inputs.values())):,} of {INPUT_LIMIT:,} characters"
-    st.caption(
-        f"{_FORMS[form_of(inputs['schema_json'])]}: {size}. It has names, counts and shapes, and no cell."
-    )
+    size = f"{sum(map(len, inputs.values())):,} of the {INPUT_LIMIT:,} characters that GitHub takes"
+    st.caption(f"{_FORMS[form_of(inputs['schema_json'])]}: {size}. No value from the file is in it.")
     show_table(
         {"Input": list(inputs), "Value": [value[:200] for value in inputs.values()]},
         "The four inputs",
-        {"Input": st.column_config.TextColumn(width=120), "Value": st.column_config.TextColumn(width=480)},
+        {"Input": st.column_config.TextColumn(width=120, pinned=True), "Value": text_column(300)},
     )
     with st.container(horizontal=True, gap="xsmall"):
-        _download("Download payload", text, f"{preview.id}.json", "application/json")
+        _download("Download these inputs", text, f"{preview.id}.json", "application/json")
         _download(
             "Download schema", json.dumps(preview.document, indent=2), "schema.json", "application/json"
         )

@@ -31,7 +31,7 @@ def _send(desk: Desk, preview: Preview, again: str | None) -> None:
 def show_sending(desk: Desk) -> None:
     target = current_target(desk.workspace)
     parts.back_button("All dispatches")
-    st.title("Dispatch by hand" if target else "Preview a dispatch", anchor=False)
+    parts.title_row("Dispatch by hand" if target else "Preview a dispatch")
     known = desk.workspace.index.states()
     feeds = [feed for feed, state in known.items() if state.contract.columns and desk.actor.covers(feed)]
     if not feeds:

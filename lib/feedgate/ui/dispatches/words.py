@@ -8,7 +8,7 @@ DISPATCH_CHOICES = {
     "every_file": "For every file",
     "never": "Never",
 }
-_REASONS = {
+REASONS = {
     "new_schema": "New schema",
     "changed_schema": "Changed schema",
     "file": "A file passed",
@@ -17,7 +17,7 @@ _REASONS = {
 
 
 def reason(dispatch: Dispatch) -> str:
-    return f"{_REASONS[dispatch.order.reason]}, version {dispatch.order.version}"
+    return f"{REASONS[dispatch.order.reason]}, version {dispatch.order.version}"
 
 
 def remark(dispatch: Dispatch) -> str:

@@ -16,7 +16,7 @@ from feedgate.monitoring.suggesting import suggest_deadline
 from feedgate.ui import states
 from feedgate.ui.desk import Desk
 from feedgate.ui.expecting import excuse_dialog
-from feedgate.ui.tables import show_table, time_column
+from feedgate.ui.tables import show_table, text_column
 from feedgate.ui.text import plain
 from feedgate.ui.zones import zone_names
 
@@ -24,7 +24,7 @@ _UNITS: dict[Literal["days", "working_days"], str] = {"days": "days", "working_d
 
 
 def edit_deadline(desk: Desk, contract: Contract, key: str) -> Contract:
-    form, record = st.columns(2, gap="large")
+    form, record = st.columns(2, gap="medium")
     with record:
         _show_record(desk, contract.feed)
     with form:
@@ -123,18 +123,24 @@ def _show_record(desk: Desk, feed: str) -> None:
     if not (coming := next_due(state, desk.workspace.now())):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(plain(f"Next due {desk.when(coming.at)}, for {coming.data_date:%a %d %b}."))
+        st.markdown(plain(f"Next due {desk.when(coming.at)}, for {coming.data_date:%a %-d %b}."))
         st.button(
             "Excuse a day", on_click=excuse_dialog, args=(feed, []), disabled=desk.for_feed(feed).is_read_only
         )
     if results := expecting.recent_outcomes(*desk, [feed]).get(feed, [])[::-1]:
         reasons = {d.detail: f"{d.reason} ({d.by.actor})" for d in state.decisions if d.kind == "excused"}
+        arrivals = [one.file and f"{desk.local(one.file.arrived_at):%-d %b, %H:%M %Z}" for one in results]
         columns = {
-            "For": [f"{one.due.data_date:%a %d %b}" for one in results],
+            "For": [f"{one.due.data_date:%a %-d %b}" for one in results],
             "Result": [states.state_cell(one.result) for one in results],
-            "Arrived": [one.file and desk.local(one.file.arrived_at) for one in results],
-            "Excuse": [reasons.get(str(one.due.data_date)) for one in results],
+            "Arrival or excuse": [
+                " · ".join(filter(None, (reasons.get(str(one.due.data_date)), arrival)))
+                for one, arrival in zip(results, arrivals, strict=True)
+            ],
         }
-        zone = desk.workspace.settings.timezone
-        config = {"Result": states.state_column("Result"), "Arrived": time_column("Arrived", zone)}
+        config = {
+            "For": text_column(76),
+            "Result": states.state_column("Result", 118),
+            "Arrival or excuse": text_column(120),
+        }
         show_table(columns, "The files that were due lately", config)

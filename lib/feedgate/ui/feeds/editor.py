@@ -14,6 +14,7 @@ from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.words import DISPATCH_CHOICES
 from feedgate.ui.feeds.listing import KINDS
 from feedgate.ui.schemas.corrections import split_words
+from feedgate.ui.tables import text_column
 
 _DETECT = "Find out from each file"
 _ENCODINGS = {
@@ -41,35 +42,38 @@ def edit_columns(desk: Desk, contract: Contract, key: str) -> Contract:
     if not contract.columns:
         st.info("No columns yet. The feed's first good file will draft them.")
         return contract
-    words = st.column_config.MultiselectColumn
     config = {
-        "Column": st.column_config.TextColumn(pinned=True),
         "Type": st.column_config.SelectboxColumn(options=list(TYPE_WORDS.values()), required=True),
         "Required": st.column_config.CheckboxColumn(
             help="The file must have the column. Its cells may be empty."
         ),
         "Sensitive": st.column_config.CheckboxColumn(help="Masked in the dashboard and in notes."),
-        "Description": st.column_config.TextColumn(width="medium"),
-        "Also called": words(accept_new_options=True, help="Other names that pass as this column."),
-        "No value": words(accept_new_options=True, help="Words that mean no value here, such as n/a."),
-        "Date order": st.column_config.SelectboxColumn(options=list(ORDER_WORDS.values())),
-        "Decimal mark": st.column_config.SelectboxColumn(options=list(MARK_WORDS.values())),
+        "Description": text_column(170),
+        "Also called": _words_column("Other names that pass as this column."),
     }
+    return _edit_table(contract, config, f"{key} columns", "The contract's columns")
+
+
+def _edit_table(contract: Contract, config: Mapping[str, Any], key: str, alt: str) -> Contract:
+    """Of each column's cells, those that `config` names."""
+    rows = [_row_of(column) for column in contract.columns]
     edited = st.data_editor(
-        pd.DataFrame([_row_of(column) for column in contract.columns]),
-        column_config=config,
+        pd.DataFrame(rows, columns=["Column", *config]),
+        column_config={"Column": st.column_config.TextColumn(pinned=True), **config},
         disabled=["Column"],
         hide_index=True,
-        height="content" if len(contract.columns) <= 14 else 525,
+        height="content" if len(rows) <= 14 else 525,
         placeholder="",
-        key=f"{key} columns",
-        alt="The contract's columns",
+        key=key,
+        alt=alt,
     )
     st.caption("Double-click a cell to change it.")
-    rows = edited.to_dict("records")
-    return contract.but(
-        columns=tuple(_column_of(c, row) for c, row in zip(contract.columns, rows, strict=True))
-    )
+    cells = zip(contract.columns, rows, edited.to_dict("records"), strict=True)
+    return contract.but(columns=tuple(_column_of(column, {**was, **now}) for column, was, now in cells))
+
+
+def _words_column(about: str) -> Any:
+    return st.column_config.MultiselectColumn(accept_new_options=True, help=about)
 
 
 def edit_reading(desk: Desk, contract: Contract, key: str) -> Contract:
@@ -96,12 +100,21 @@ def edit_reading(desk: Desk, contract: Contract, key: str) -> Contract:
     )
     has_header = st.toggle("The first row names the columns", read.has_header, key=f"{key} has header")
     null_words = read.null_words if words == shown else split_words(words)
-    return contract.but(read=replace(read, has_header=has_header, null_words=null_words))
+    contract = contract.but(read=replace(read, has_header=has_header, null_words=null_words))
+    if not contract.columns:
+        return contract
+    st.subheader("For one column only", anchor=False)
+    config = {
+        "No value": _words_column("Words that mean no value here, such as n/a."),
+        "Date order": st.column_config.SelectboxColumn(options=list(ORDER_WORDS.values())),
+        "Decimal mark": st.column_config.SelectboxColumn(options=list(MARK_WORDS.values())),
+    }
+    return _edit_table(contract, config, f"{key} column reading", "How each column is read")
 
 
 def edit_policy(desk: Desk, contract: Contract, key: str) -> Contract:
     policy = contract.policy
-    with st.grid(3):
+    with st.grid(3, min_column_width=260):
         policy = policy.but(
             on_new_column=_choose("A file with a new column", _PASS_OR_FAIL, policy.on_new_column, key),
             on_wider_type=_choose(
@@ -136,7 +149,7 @@ def _choose(label: str, words: Mapping[Any, str], current: Any, key: str) -> Any
     )
 
 
-def _row_of(column: Column) -> dict[str, Any]:
+def _row_of(column: Column) -> dict[Any, Any]:
     return {
         "Column": inert(column.name),
         "Type": TYPE_WORDS[column.type],

@@ -10,7 +10,7 @@ from feedgate.actions import contracts, feeds
 from feedgate.core.words import counted, listed
 from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.desk import Desk
-from feedgate.ui.tables import show_records, time_column
+from feedgate.ui.tables import on_request, show_records, text_column, time_column
 from feedgate.ui.text import plain
 
 KINDS: dict[Literal["increments", "snapshots"], str] = {
@@ -57,25 +57,28 @@ def _show_table(desk: Desk, found: Sequence[feeds.FeedSummary]) -> list[str]:
     misnamed = feeds.lookalikes(*desk)
     names = [summary.contract.feed for summary in found]
     columns = {
-        "Feed": names,
         "Health": [states.state_cell(summary.health) for summary in found],
+        "Feed": names,
         "Failed": [summary.failed or None for summary in found],
-        "Last delivery": [summary.last_arrival and desk.local(summary.last_arrival) for summary in found],
+        "Last file": [summary.last_arrival and desk.local(summary.last_arrival) for summary in found],
         "Owner": [summary.contract.owner for summary in found],
         "Contract": [
             f"Version {c.version}, {c.status}" if c.version else "None yet"
             for c in (s.contract for s in found)
         ],
         "About": [
-            f"Likely misnamed: same columns as {misnamed[name]}"
-            if name in misnamed
-            else summary.contract.description
+            f"Likely a misnamed {misnamed[name]}" if name in misnamed else summary.contract.description
             for name, summary in zip(names, found, strict=True)
         ],
     }
     config = {
-        "Health": states.state_column("Health"),
-        "Last delivery": time_column("Last delivery", desk.workspace.settings.timezone),
+        "Health": states.state_column("Health", pinned=True),
+        "Feed": text_column(115),
+        "Failed": on_request(st.column_config.NumberColumn(width=50)),
+        "Last file": time_column("Last file", desk.workspace.settings.timezone),
+        "Owner": text_column(92),
+        "Contract": on_request(text_column(125)),
+        "About": text_column(122),
     }
     return show_records("feeds", names, columns, "Every feed", _open, config, most_rows=20, choosable=True)
 

@@ -1,10 +1,14 @@
 """Takes on a partner from one sample file."""
 
+from collections.abc import Mapping
+
 import streamlit as st
 
 from feedgate.actions import contracts
 from feedgate.actions.dispatch.channel import send_in_background
-from feedgate.contracts.checking import is_settled
+from feedgate.contracts.checking import AMBIGUITIES, is_settled
+from feedgate.contracts.evolving import ColumnChoice
+from feedgate.contracts.model import Contract
 from feedgate.core.column_names import column_key
 from feedgate.core.feed_names import read_path
 from feedgate.ui import feedback, parts, url
@@ -12,13 +16,14 @@ from feedgate.ui.desk import Desk
 from feedgate.ui.feeds.deadline import ask_deadline
 from feedgate.ui.feeds.editor import edit_columns
 from feedgate.ui.feeds.listing import KINDS
+from feedgate.ui.schemas.corrections import ask_questions
 from feedgate.ui.session import remembered
 from feedgate.ui.text import plain
 
 
 def show_onboarding(desk: Desk) -> None:
     parts.back_button("All feeds")
-    st.title("Take on a partner", anchor=False)
+    parts.title_row("Take on a partner")
     sample = st.file_uploader("A sample of their file. It is read to draft the contract, and is not kept.")
     if sample is None:
         return
@@ -34,12 +39,16 @@ def show_onboarding(desk: Desk) -> None:
         "sample", (key, feed), lambda: contracts.draft_from_sample(*desk, feed, sample.getvalue())
     )
     contract = edit_columns(desk, draft, key)
-    left, right = st.columns(2, gap="large")
+    questions = [
+        p for p in profile.problems if p.code in AMBIGUITIES and not is_settled(p, contract, profile)
+    ]
+    contract = _with_answers(contract, ask_questions(questions, key))
+    left, right = st.columns(2, gap="medium")
     kind = left.radio("Their files are", KINDS, None, format_func=KINDS.__getitem__, key=f"{key} kind")
     with right:
         contract = ask_deadline(desk, contract, key)
     for problem in profile.problems:
-        if problem.severity != "notice" and not is_settled(problem, contract, profile):
+        if problem.severity != "notice" and problem.code not in AMBIGUITIES:
             left.warning(plain(problem.message))
     if left.button(f"Create {plain(feed)}", type="primary", disabled=kind is None or desk.is_read_only):
         policy = contract.policy.but(files_are=kind)
@@ -50,3 +59,13 @@ def show_onboarding(desk: Desk) -> None:
         url.open_page("feeds", feed=feed, tab="Partner")
     if kind is None:
         left.caption("First say what their files are.")
+
+
+def _with_answers(contract: Contract, answers: Mapping[str, ColumnChoice]) -> Contract:
+    columns = (
+        c.but(date_order=said.date_order, decimal_mark=said.decimal_mark)
+        if (said := answers.get(c.name))
+        else c
+        for c in contract.columns
+    )
+    return contract.but(columns=tuple(columns))

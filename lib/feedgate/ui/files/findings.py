@@ -69,7 +69,7 @@ def show_columns(findings: Findings) -> None:
         st.info("No columns could be read. See Problems.")
         return
     _say_if_partial(profile)
-    show_column_table(profile.columns, profile.row_count, most_rows=15)
+    show_column_table(profile.columns, profile.row_count)
     notes = [counted(len(profile.columns), "column")]
     if dialect := profile.dialect:
         separator = _SEPARATORS.get(dialect.delimiter, f"“{dialect.delimiter}”")

@@ -48,7 +48,7 @@ def show_files(desk: Desk) -> None:
     wanted = replace(wanted, place=place)
     rows = files.list_files(*desk, wanted, _MOST_ROWS)
     total = counts[place] if place else sum(counts.values())
-    why, zone = ("Why", partial(_why, desk)), desk.workspace.settings.timezone
+    why, zone = ("Detail", partial(_detail, desk)), desk.workspace.settings.timezone
     chosen = show_file_table(rows, why, zone, _open, choosable=True) if rows else []
     if not rows:
         _show_empty(desk, wanted)
@@ -115,10 +115,11 @@ def _open(file_id: str) -> None:
     url.go(file=file_id, run=None)
 
 
-def _why(desk: Desk, row: FileRow) -> str:
+def _detail(desk: Desk, row: FileRow) -> str:
     if row.cause:
         return states.cause_title(Cause(code=row.cause, columns=row.columns_of_cause))
-    return (files.why_still_waiting(desk.workspace, row) if row.place == "incoming" else row.message) or ""
+    why = files.why_still_waiting(desk.workspace, row) if row.place == "incoming" else row.message
+    return why or ("" if row.row_count is None else counted(row.row_count, "row"))
 
 
 def _show_empty(desk: Desk, wanted: FileFilter) -> None:

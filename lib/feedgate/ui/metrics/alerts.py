@@ -8,7 +8,7 @@ from feedgate.monitoring.alerts import title_of
 from feedgate.monitoring.routing import HOW_TO_SET, SERVICES
 from feedgate.ui import alerting, states
 from feedgate.ui.desk import Desk
-from feedgate.ui.tables import show_table, time_column
+from feedgate.ui.tables import show_table, text_column, time_column
 from feedgate.ui.text import plain
 
 _WITHOUT_DATA: dict[alarms.Name, str] = {
@@ -77,5 +77,9 @@ def _show_recent(desk: Desk) -> None:
         "Alert": [title_of([one.alert]) for one in recent],
         "Note": [one.envelope.error or one.alert.text for one in recent],
     }
-    config = {"Raised": time_column("Raised", settings.timezone), "State": states.state_column("State", 100)}
+    config = {
+        "Raised": time_column("Raised", settings.timezone),
+        "State": states.state_column("State", 84),
+        **{name: text_column(width) for name, width in (("To", 90), ("Alert", 200), ("Note", 176))},
+    }
     show_table(columns, "Recent alerts", config, most_rows=9)

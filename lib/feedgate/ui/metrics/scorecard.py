@@ -12,7 +12,7 @@ from feedgate.ui import parts, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.metrics.controls import ask_feeds, ask_zone, chosen_zone
 from feedgate.ui.metrics.download import download_button
-from feedgate.ui.tables import show_table
+from feedgate.ui.tables import on_request, show_table
 
 _MOST_MONTHS = 120
 _DAYS_TO_SETTLE = 3  # So early in a month, the one that has just ended says more.
@@ -61,13 +61,15 @@ def show_scorecard(desk: Desk) -> None:
             f"scorecard-{month}", exact | {"Time to fix in seconds": [s.seconds_to_fix for s in scores]}
         )
     _show_totals(scores)
-    shares = {
-        name: st.column_config.ProgressColumn(
-            help=DEFINITIONS[name], format="%.0f%%", min_value=0, max_value=100, width=170
-        )
-        for name in ("On time", "Right first time")
+    number = st.column_config.NumberColumn
+    config = {
+        "On time": st.column_config.ProgressColumn(
+            help=DEFINITIONS["On time"], format="%.0f%%", min_value=0, max_value=100, width=104
+        ),
+        "Right first time": number(help=DEFINITIONS["Right first time"], format="%.0f%%"),
+        "Failed": on_request(number()),
     }
-    show_table(columns, "The scorecard", shares, most_rows=14)
+    show_table(columns, "The scorecard", config, most_rows=14)
     st.caption("  \n".join(f"**{name}.** {definition}" for name, definition in DEFINITIONS.items()))
     st.caption("A partner is the first part of a feed's name. A feed without a deadline has no files due.")
 

@@ -6,7 +6,7 @@ from feedgate.services.airflow import Run
 from feedgate.ui import states
 from feedgate.ui.desk import Desk
 from feedgate.ui.runs.words import look_of, took, why_started
-from feedgate.ui.tables import show_records, time_column
+from feedgate.ui.tables import on_request, show_records, text_column, time_column
 
 
 def show_run_table(
@@ -33,8 +33,12 @@ def show_run_table(
         "Airflow's runs, newest first",
         lambda key: on_open(runs[key]),
         {
-            "State": states.state_column("State"),
+            "State": states.state_column("State", 95, pinned=True),
+            "DAG": text_column(210),
             "Start": time_column("Start", desk.workspace.settings.timezone),
+            "Took": text_column(60),
+            "Why": text_column(85),
+            "Run": on_request(text_column(260)),
         },
         most_rows=10,
         choosable=choosable,

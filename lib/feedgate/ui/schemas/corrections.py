@@ -1,5 +1,6 @@
 """The steward's own say in a schema decision."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import streamlit as st
 from feedgate.actions.accepting import Proposal, choice_for
 from feedgate.contracts.evolving import ColumnChoice
 from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS, TYPE_WORDS
+from feedgate.core.problems import Problem
 from feedgate.ui.text import plain
 
 _MOST_AT_ONCE = 12
@@ -20,17 +22,17 @@ _EXAMPLES = {
 }
 
 
-def ask_questions(proposal: Proposal) -> dict[str, ColumnChoice]:
+def ask_questions(questions: Iterable[Problem], key: str) -> dict[str, ColumnChoice]:
     """What the values leave open. The answers are by the file's column names."""
     answers = {}
-    for question in proposal.unanswered:
+    for question in questions:
         name = question.column or ""
         answer = st.radio(
             f"How is **{plain(name)}** written? The feed will remember.",
             question.choices,
             index=None,
             format_func=_EXAMPLES.__getitem__,
-            key=f"answer {proposal.delivery.id} {name}",
+            key=f"answer {key} {name}",
             horizontal=True,
         )
         if answer:

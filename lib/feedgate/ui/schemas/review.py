@@ -31,7 +31,7 @@ def show_review(desk: Desk, groups: Sequence[Group]) -> None:
         st.header(plain(states.cause_title(group.cause)), anchor=False)
         others = f" and {counted(len(group.ids) - 1, 'later file')}" * (len(group.ids) > 1)
         url.link("files", plain(path_of(group.keys[0]) + others), ":material/description:", file=group.ids[0])
-        answers = corrections.ask_questions(suggested)
+        answers = corrections.ask_questions(suggested.unanswered, suggested.delivery.id)
         diff = st.container()
         with st.expander("Correct the suggestion", icon=":material/tune:"):
             renames = corrections.ask_pairs(suggested)

@@ -32,7 +32,7 @@ def show_diff(contract: Contract, old: Side, new: Side, pairs: list[Pair], headi
         st.success("The columns and their types are the same.", icon=":material/check_circle:")
     if same:
         with st.expander(f"{counted(len(same), 'unchanged column')}"):
-            show_column_table(same, new.row_count)
+            show_column_table(same, new.row_count, brief=True)
 
 
 def _breaks(pair: Pair) -> bool:
