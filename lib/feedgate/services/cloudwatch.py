@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import boto3
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError, NoCredentialsError, NoRegionError
+from botocore.exceptions import ConnectionError as NoConnectionError
 
 from feedgate.core.errors import ServiceError, ServiceUnavailableError
 from feedgate.settings import CloudWatchSettings
@@ -125,6 +126,14 @@ def _by_minute(data: Iterable[Datum]) -> Iterator[Any]:
             }
 
 
+_CAUSES = {
+    NoCredentialsError: "no credentials were found",
+    NoRegionError: "no region is set",
+    NoConnectionError: "it does not answer",
+    HTTPClientError: "it does not answer",
+}
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
@@ -135,7 +144,9 @@ def _explained() -> Iterator[None]:
             f"Check that the AWS credentials allow cloudwatch:{error.operation_name}."
         ) from None
     except (BotoCoreError, ValueError) as error:
+        cause = next(
+            (words for kind, words in _CAUSES.items() if isinstance(error, kind)), type(error).__name__
+        )
         raise ServiceUnavailableError(
-            f"CloudWatch could not be reached ({type(error).__name__}). "
-            "Check the AWS credentials and cloudwatch.region."
+            f"CloudWatch could not be reached: {cause}. Check the network, the AWS credentials and cloudwatch.region."
         ) from None
