@@ -10,6 +10,7 @@ from feedgate.contracts.diff import type_words
 from feedgate.contracts.model import Column, Contract
 from feedgate.contracts.rules.words import rule_edits
 from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS, widens
+from feedgate.core.load_settings import MODE_WORDS
 from feedgate.core.words import counted, listed
 
 _SPELLINGS = ("zoned", "currency", "date_order", "decimal_mark")
@@ -25,7 +26,7 @@ _LABELS = {
     "wait_behind_failed": "later files wait behind a failed one",
     "second_approval": "a second person approves changes",
     "target": "loads into",
-    "mode": "load mode",
+    "mode": "each load",
     "key": "rows are matched by",
     "patterns": "file patterns",
     "null_words": "words for no value",
@@ -142,6 +143,8 @@ def _in_words(value: Any, field: str = "") -> str:
         return "yes" if value else "no"
     if not value:
         return "0" if value == 0 else "none"
+    if field == "mode":
+        return MODE_WORDS[value]
     if field == "dispatch":
         return str(value).replace("_", " ")
     if field in ("date_order", "decimal_mark"):

@@ -9,6 +9,11 @@ from pydantic import Field, JsonValue, SecretStr, field_validator, model_validat
 from feedgate.core.record import Record
 
 LoadMode = Literal["replace", "append", "merge"]
+MODE_WORDS: dict[LoadMode, str] = {
+    "append": "adds rows",
+    "merge": "updates rows",
+    "replace": "replaces all rows",
+}
 # It becomes part of a DAG id and of a variable's name. Having no dot, it is never a feed's.
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,99}$")]
 

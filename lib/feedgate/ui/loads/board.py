@@ -6,18 +6,13 @@ import streamlit as st
 
 from feedgate.actions import load_runs, loads
 from feedgate.actions.loads import LoadView
-from feedgate.core.load_settings import LoadMode
+from feedgate.core.load_settings import MODE_WORDS
 from feedgate.core.words import counted, listed
 from feedgate.loading.records import STAGES, Stage
 from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.desk import Desk, current_desk
 from feedgate.ui.text import plain
 
-MODE_WORDS: dict[LoadMode, str] = {
-    "append": "adds rows",
-    "merge": "updates rows",
-    "replace": "replaces all rows",
-}
 _LOADS_A_PAGE = 6
 _LOOK_EVERY = 2.0
 _STAGE_LOOKS = {"done": "stage_done", "running": "running", "queued": "load_queued", "failed": "failed"}
