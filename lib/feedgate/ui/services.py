@@ -17,8 +17,15 @@ _LOOKS = {"ok": "healthy", "starting": "waiting", "warning": "warning"}
 
 def show_services(desk: Desk) -> None:
     st.header("Services", anchor=False)
-    is_starting = any(finding.state == "starting" for finding in _findings(desk).values())
-    st.fragment(_show_findings, run_every=_WHILE_STARTING if is_starting else _OTHERWISE)()
+    findings = _findings(desk)
+    is_starting = any(finding.state == "starting" for finding in findings.values())
+    unshown = [findings]
+
+    @st.fragment(run_every=_WHILE_STARTING if is_starting else _OTHERWISE)
+    def show() -> None:
+        _show_findings(unshown.pop() if unshown else _findings(current_desk()))
+
+    show()
 
 
 def _findings(desk: Desk) -> dict[str, Finding]:
@@ -36,19 +43,21 @@ def _findings(desk: Desk) -> dict[str, Finding]:
     return {name: finding for name, finding in findings.items() if finding}
 
 
-def _show_findings() -> None:
-    findings = _findings(current_desk())
+def _show_findings(findings: dict[str, Finding]) -> None:
     off = {name: finding for name, finding in findings.items() if finding.state == "off"}
     with st.container(border=True, gap="xsmall"):
         for name, finding in sorted(findings.items(), key=lambda item: item[1].state != "failed"):
             if finding.state == "failed":
-                st.error(f"**{plain(name)}**  \n{plain(finding.message)}")
+                title = (
+                    f"{states.icon('down')} **{plain(name)}** &nbsp;:red-badge[{states.LOOKS['down'].label}]"
+                )
+                st.markdown(f"{title}  \n:small[:red[{plain(finding.message)}]]")
             elif name not in off:
                 title = f"{states.icon(_LOOKS[finding.state])} **{plain(name)}**"
                 st.markdown(f"{title}  \n:small[:gray[{plain(finding.message)}]]")
         if off:
             st.markdown(f"{states.icon('off')} **Not set up**  \n:small[:gray[{plain(', '.join(off))}]]")
-            st.popover("How to set them up", type="tertiary", size="small").markdown(
+            st.popover("How an admin sets them up", type="tertiary", size="small").markdown(
                 "\n\n".join(
                     f"**{plain(name)}.** {plain(f.message.removeprefix('Not set up. '))}"
                     for name, f in off.items()

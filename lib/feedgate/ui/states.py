@@ -46,6 +46,7 @@ LOOKS = {
     "sent": Look("Sent", "blue", "send"),
     "not_sent": Look("Not sent", "gray", "link_off"),
     "off": Look("Not set up", "gray", "toggle_off"),
+    "down": Look("Not working", "red", "cancel"),
     "queued": Look("Queued", "blue", "hourglass_top"),
     "will_retry": Look("Will retry", "orange", "replay"),
     "not_reached": Look("Not reached", "gray", "do_not_disturb_on"),
