@@ -10,6 +10,9 @@ from playwright.sync_api import expect
 from streamlit import config
 from streamlit.testing.v1 import AppTest
 
+from tests.support.waiting import wait_for
+
+NARROW = {"width": 1024, "height": 900}
 APP = Path(__file__).parents[2] / "app.py"
 expect.set_options(timeout=60_000)  # Generous, for a busy machine: nothing here is timed.
 
@@ -68,6 +71,16 @@ def visit(page, product, path="", **parameters):
 
 def press(scope, name):
     scope.get_by_role("button", name=name).first.click(timeout=60_000)
+
+
+def expect_to_fit(page, table):
+    """The table with that description needs no scrolling sideways."""
+    frame = page.get_by_test_id("stDataFrame").filter(has=page.get_by_label(table))
+    expect(frame.locator("td").first).to_be_attached()  # Its columns have been measured.
+    scroller = frame.locator(".dvn-scroller")
+    wait_for(
+        lambda: scroller.evaluate("e => e.scrollWidth <= e.clientWidth"), f"{table!r} to fit", timeout=30
+    )
 
 
 def see(scope, text):

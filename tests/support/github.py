@@ -32,6 +32,11 @@ class FakeGitHub:
         return GitHubSettings(**{"repo": REPO, "token": TOKEN, "api_url": url, **changes})
 
     @property
+    def variables(self):
+        values = {"REPO": REPO, "TOKEN": TOKEN, "API_URL": self.address}
+        return {f"FEEDGATE_GITHUB__{name}": value for name, value in values.items()}
+
+    @property
     def schemas(self):
         return [json.loads(inputs["schema_json"]) for inputs in self.dispatched]
 

@@ -30,6 +30,15 @@ def _once_it_has_the_dags(settings):
     return settings
 
 
+def variables_for(airflow):
+    values = {
+        "URL": airflow.url,
+        "USERNAME": airflow.username,
+        "PASSWORD": airflow.password.get_secret_value(),
+    }
+    return {f"FEEDGATE_AIRFLOW__{name}": value for name, value in values.items()}
+
+
 def with_dags(airflow, **more):
     return AirflowSettings(**{**dict(airflow), "dags": TEAM_DAGS, **more})
 

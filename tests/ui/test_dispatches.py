@@ -1,14 +1,14 @@
 import json
+from functools import partial
 
 import pytest
-from playwright.sync_api import expect
 
 from feedgate.actions.dispatch import queries
+from feedgate.actions.dispatch.channel import send_in_background
 from feedgate.settings import Settings
-from tests.support.dashboard import click, labelled, press, see, visit, words_on
+from tests.support.dashboard import click, labelled, words_on
 from tests.support.desk import FEED, STEWARD, Desk
-from tests.support.github import REPO, TOKEN, github_server
-from tests.support.product import running_product
+from tests.support.github import github_server
 from tests.support.waiting import wait_for
 
 GOOD = "sku,qty\nK1,4\n"
@@ -20,14 +20,9 @@ def github():
         yield running
 
 
-def variables(github):
-    values = {"REPO": REPO, "TOKEN": TOKEN, "API_URL": github.address}
-    return {f"FEEDGATE_GITHUB__{name}": value for name, value in values.items()}
-
-
 @pytest.fixture
 def gate(desk, github, monkeypatch):
-    for name, value in variables(github).items():
+    for name, value in github.variables.items():
         monkeypatch.setenv(name, value)
     return Desk(Settings(store=desk.workspace.settings.store))
 
@@ -82,18 +77,11 @@ def test_the_feeds_page_keeps_the_choice(desk, draw):
     assert desk.state().contract.policy.dispatch == "every_file"
 
 
-def test_a_steward_dispatches_by_hand_and_the_files_history_leads_to_the_pull_request(github, page, tmp_path):
-    with running_product(tmp_path / "up", None, "--no-airflow", variables=variables(github)) as product:
-        Desk(product.settings).land("crm_orders_20260101.csv", GOOD)
-        wait_for(lambda: github.dispatched, "the new schema's dispatch")
-        visit(page, product, "dispatches")
-        press(page, "Dispatch by hand")
-        press(page, "Send to GitHub")
-        wait_for(lambda: len(github.runs) == 2, "the dispatch by hand")
-        github.finish(branch="feedgate/crm.orders")
-        see(page, "Pull request #41")
-        page.get_by_role("link", name="Its file").click()
-        see(page, "Dispatch: new schema, version 1")
-        expect(page.get_by_role("link", name="Open on GitHub")).to_have_attribute(
-            "href", github.pulls[0]["html_url"]
-        )
+def test_without_github_a_dispatch_says_how_to_set_it_up_and_offers_no_sending(desk, draw):
+    desk.daily(1, GOOD)
+    send_in_background(desk.workspace)
+    listed = partial(queries.list_dispatches, desk.workspace, STEWARD)
+    [dispatch] = wait_for(lambda: [each for each in listed() if each.state == "not_sent"], "it to be closed")
+    app = draw("dispatches", dispatch=dispatch.id)
+    assert "`github.repo`" in words_on(app)
+    assert "Send again" not in [button.label for button in app.button]

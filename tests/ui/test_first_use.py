@@ -1,7 +1,6 @@
 """What a new steward does on the sample data, in Chromium, starting each time from Overview.
 
-Each task states its clicks, so that a longer way round fails. Starting a DAG and a dispatch need their services,
-and are in test_runs.py and test_dispatches.py.
+Each task takes the clicks that the steward's guide gives for it, so that a longer way round fails.
 """
 
 import re
@@ -13,8 +12,11 @@ import pytest
 from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import expect
 
-from tests.support.dashboard import see, visit
+from tests.support.dashboard import APP, NARROW, expect_to_fit, see, visit
+from tests.support.desk import Desk
+from tests.support.github import github_server
 from tests.support.product import running_product
+from tests.support.runs import variables_for
 from tests.support.waiting import wait_for
 
 
@@ -22,6 +24,11 @@ from tests.support.waiting import wait_for
 def sample(tmp_path_factory):
     with running_product(tmp_path_factory.mktemp("sample"), None, "--demo", "--no-airflow") as product:
         yield product
+
+
+def clicks_to(task):
+    guide = (APP.parent / "docs" / "stewards.md").read_text()
+    return int(re.search(rf"^\| {task}.*\| (\d+) \|$", guide, re.MULTILINE)[1])
 
 
 class Steward:
@@ -56,9 +63,18 @@ class Steward:
         self.click(field := self.page.get_by_label(label, exact=True))
         field.locator("visible=true").fill(text)
 
+    def choose_file(self, file):
+        self.settle()
+        self.page.locator("input[type=file]").set_input_files(file)
+        self.clicks += 1  # The one that opens the system's own window.
+
     def card(self, title):
         cards = self.page.get_by_test_id("stVerticalBlock").filter(has_text=title)
         return cards.filter(has=self.page.get_by_role("button")).last
+
+    def open_first_row(self):
+        self.settle()
+        self.page.get_by_test_id("stDataFrame").click(position={"x": 70, "y": 50}, delay=50)
 
     def open_square(self, feed, day):
         """Of the grid on Overview, whose rows are feeds and whose last column is today."""
@@ -104,6 +120,24 @@ def test_what_needs_attention_this_morning_takes_no_click(steward):
         "Sample data",
     ):
         expect(steward.page.get_by_text(words).first).to_be_in_viewport()
+    assert steward.clicks == clicks_to("Find out")
+
+
+def test_no_table_scrolls_sideways_in_a_narrow_window(steward):
+    page = steward.page
+    page.set_viewport_size(NARROW)
+    for name, table in (("Audit", "What people did"), ("Dispatches", "Dispatches"), ("Feeds", "Every feed")):
+        steward.go_to(name)
+        expect_to_fit(page, table)
+    steward.open_first_row()
+    expect_to_fit(page, "The contract's columns")
+    steward.tab("Deadline")
+    expect_to_fit(page, "The files that were due")
+    steward.go_to("Files")
+    expect_to_fit(page, "Files, newest first")
+    steward.open_first_row()
+    steward.tab("Columns")
+    expect_to_fit(page, "Each column's type")
 
 
 def test_learn_why_a_file_failed_and_write_to_the_partner(steward):
@@ -112,16 +146,17 @@ def test_learn_why_a_file_failed_and_write_to_the_partner(steward):
     expect(steward.dialog.get_by_role("link", name="Open in e-mail")).to_have_attribute(
         "href", re.compile("^mailto:data@till")
     )
+    steward.clicks += 1  # That link opens another program.
     steward.press("Reject and wait on partner")
     see(steward.page, "Waiting on partner (2)")
-    assert steward.clicks == 2
+    assert steward.clicks == clicks_to("Learn why")
 
 
 def test_accept_a_rename_and_release_the_files_behind_it(steward):
     steward.press("Review change", steward.card("Column renamed: amount"))
     steward.press("Accept and release 4 files")
     see(steward.page, "4 passed")
-    assert steward.clicks == 2
+    assert steward.clicks == clicks_to("Accept a rename")
 
 
 def test_take_on_a_partner_with_a_deadline_and_two_rules(steward, sample):
@@ -134,8 +169,7 @@ def test_take_on_a_partner_with_a_deadline_and_two_rules(steward, sample):
         "buffer": b"sku,price\nK1,4.50\nK2,7.25\n",
     }
     see(page, "A sample of their file")
-    steward.settle()
-    page.locator("input[type=file]").set_input_files(file)
+    steward.choose_file(file)
     steward.click(page.get_by_text("Snapshots: each file has the whole table"))
     steward.click(page.get_by_text("Expect files by a deadline"))
     see(page, "Grace, in minutes")
@@ -152,7 +186,8 @@ def test_take_on_a_partner_with_a_deadline_and_two_rules(steward, sample):
     steward.press("Save as version 2")
     see(page, "acme.prices is at version 2")
     contract = sample.workspace.ledger.state("acme.prices").contract
-    assert (contract.deadline is not None, len(contract.rules), steward.clicks) == (True, 2, 15)
+    assert (contract.deadline is not None, len(contract.rules)) == (True, 2)
+    assert steward.clicks == clicks_to("Take on")
 
 
 def test_find_last_tuesdays_file_who_approved_its_schema_and_where_its_rows_went(steward, sample):
@@ -161,7 +196,41 @@ def test_find_last_tuesdays_file_who_approved_its_schema_and_where_its_rows_went
     steward.tab("History")
     for words in ("Checked with the partner", "by sample steward", "the table", "clean/crm.customers/"):
         see(steward.page, words)
-    assert steward.clicks == 2
+    assert steward.clicks == clicks_to("Find last Tuesday")
+
+
+def test_start_a_dag_and_a_dispatch_and_see_both_finish(product, page, tmp_path):
+    """Sample data is never dispatched, so this has a store of its own, beside the shared Airflow."""
+    with (
+        github_server() as github,
+        running_product(tmp_path / "up", variables=github.variables | variables_for(product.airflow)) as own,
+    ):
+        Desk(own.settings).daily(1, "sku,qty\nK1,4\n")
+        visit(page, own)
+        see(page, "Needs a decision")
+        steward = Steward(page)
+        steward.go_to("Runs")
+        steward.press("Start", page.locator(".st-key-start-report"))
+        steward.press("Start", steward.dialog)
+        see(page, "reports/deliveries_")
+        see(page, "Succeeded")
+        assert list(product.workspace.store.list("reports/"))
+
+        steward.go_to("Dispatches")
+        steward.press("Dispatch by hand")
+        steward.press("Send to GitHub")
+        see(page, "Workflow run")
+        for run in range(len(github.runs)):  # The new schema's may have gone with it.
+            github.finish(branch="feedgate/crm.orders", run=run)
+        see(page, "Workflow run: succeeded")
+        see(page, "Pull request #")
+        assert steward.clicks == clicks_to("Start a DAG")
+
+        page.get_by_role("link", name="Its file").click()
+        see(page, "Dispatch: new schema, version 1")
+        expect(page.get_by_role("link", name="Open on GitHub").first).to_have_attribute(
+            "href", github.pulls[0]["html_url"]
+        )
 
 
 def test_pull_back_yesterdays_wrong_file_and_take_its_correction(steward, sample):
@@ -174,9 +243,7 @@ def test_pull_back_yesterdays_wrong_file_and_take_its_correction(steward, sample
     corrected = Path(sample.store, "processed", name).read_bytes().replace(b",S01,", b",S13,")
     steward.press("Upload a correction")
     see(steward.dialog, "CSV files")
-    steward.settle()
-    file = {"name": name, "mimeType": "text/csv", "buffer": corrected}
-    steward.dialog.locator("input[type=file]").set_input_files(file)
+    steward.choose_file({"name": name, "mimeType": "text/csv", "buffer": corrected})
     steward.click(steward.dialog.get_by_test_id("stBaseButton-primary"))
     expect(steward.page.get_by_role("button", name="Read again")).to_be_visible()
     state = sample.workspace.ledger.state("till.sales")
@@ -184,7 +251,7 @@ def test_pull_back_yesterdays_wrong_file_and_take_its_correction(steward, sample
         "withdrawn",
         "passed",
     ]
-    assert steward.clicks == 6
+    assert steward.clicks == clicks_to("Pull back")
 
 
 def test_report_last_months_on_time_rate(steward):
@@ -192,7 +259,9 @@ def test_report_last_months_on_time_rate(steward):
     steward.tab("Scorecard")
     see(steward.page, "Of the files due in the month")
     expect(steward.page.get_by_test_id("stMetric").first).to_contain_text(re.compile(r"On time\s*\d+\.\d%"))
+    steward.page.set_viewport_size(NARROW)
+    expect_to_fit(steward.page, "The scorecard")
     with steward.page.expect_download() as download:
         steward.press("Download")
     assert "On time" in Path(download.value.path()).read_text()
-    assert steward.clicks == 3
+    assert steward.clicks == clicks_to("Report")

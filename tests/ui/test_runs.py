@@ -8,17 +8,15 @@ from feedgate.actions.failures import record_run_failure
 from feedgate.actions.runs import control
 from feedgate.actions.runs.access import airflow_of
 from feedgate.core.actor import SYSTEM
-from tests.support.dashboard import click, labelled, press, see, visit, words_on
+from tests.support.dashboard import NARROW, click, expect_to_fit, labelled, press, visit, words_on
 from tests.support.deliveries import deliver, wait_until_in
-from tests.support.runs import TEAM_DAGS, workspace_beside
-from tests.support.waiting import wait_for
+from tests.support.runs import TEAM_DAGS, variables_for, workspace_beside
 
 
 @pytest.fixture
 def workspace(desk, real_airflow, monkeypatch):
-    monkeypatch.setenv("FEEDGATE_AIRFLOW__URL", real_airflow.url)
-    monkeypatch.setenv("FEEDGATE_AIRFLOW__USERNAME", real_airflow.username)
-    monkeypatch.setenv("FEEDGATE_AIRFLOW__PASSWORD", real_airflow.password.get_secret_value())
+    for name, value in variables_for(real_airflow).items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("FEEDGATE_AIRFLOW__DAGS", json.dumps(TEAM_DAGS))
     return workspace_beside(real_airflow, desk.workspace.settings.store)
 
@@ -77,14 +75,9 @@ def test_a_paused_dag_is_offered_to_be_unpaused_and_its_run_can_be_cancelled(dra
         control.set_paused(workspace, SYSTEM, "paused", True)
 
 
-def test_in_chromium_a_report_is_started_and_seen_to_finish_and_a_file_leads_to_its_run(product, page):
+def test_in_chromium_a_file_leads_to_its_run_and_the_runs_fit_a_narrow_window(product, page):
+    page.set_viewport_size(NARROW)
     deliver(product.workspace, "linked_orders_20260115.csv")
-    visit(page, product, "runs")
-    page.locator(".st-key-start-report button").click(timeout=60_000)
-    press(page.get_by_role("dialog"), "Start")
-    see(page, "reports/deliveries_")
-    wait_for(lambda: list(product.workspace.store.list("reports/")), "the report")
-
     delivery = wait_until_in(product.workspace, "processed", "linked_orders_20260115.csv")
     visit(page, product, "files", file=delivery.id, tab="History")
     target = page.get_by_role("link", name="Open the run").get_attribute("href", timeout=60_000)
@@ -92,3 +85,5 @@ def test_in_chromium_a_report_is_started_and_seen_to_finish_and_a_file_leads_to_
     page.get_by_test_id("stDataFrame").get_by_text("linked_orders_20260115.csv").wait_for(
         state="attached", timeout=60_000
     )
+    press(page, "All runs")
+    expect_to_fit(page, "Airflow's runs")
