@@ -17,8 +17,9 @@ with page("Schemas") as desk:
         {*(summary.contract.feed for summary in feeds.summaries(*desk)), *files.feeds_with_files(*desk)}
     )
     if not names:
-        advice = "Upload a file on the Files page, or compare two files here."
-        parts.empty_state("difference", "No feed has a schema yet", advice)
+        advice = "A schema is a feed's columns and their types. Upload a file, or compare two files below."
+        with parts.empty_state("difference", "No feed has a schema yet", advice):
+            url.link("files", "Go to Files", ":material/folder_open:")
         comparison.show_comparison(desk, None)
         st.stop()
     with st.container(horizontal=True, gap="xsmall"):

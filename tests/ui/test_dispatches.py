@@ -1,10 +1,10 @@
 import json
-from functools import partial
 
 import pytest
 
 from feedgate.actions.dispatch import queries
-from feedgate.actions.dispatch.channel import send_in_background
+from feedgate.actions.tick import tick
+from feedgate.core.actor import SYSTEM
 from feedgate.settings import Settings
 from tests.support.dashboard import click, labelled, words_on
 from tests.support.desk import FEED, STEWARD, Desk
@@ -79,9 +79,8 @@ def test_the_feeds_page_keeps_the_choice(desk, draw):
 
 def test_without_github_a_dispatch_says_how_to_set_it_up_and_offers_no_sending(desk, draw):
     desk.daily(1, GOOD)
-    send_in_background(desk.workspace)
-    listed = partial(queries.list_dispatches, desk.workspace, STEWARD)
-    [dispatch] = wait_for(lambda: [each for each in listed() if each.state == "not_sent"], "it to be closed")
+    tick(desk.workspace, SYSTEM)
+    [dispatch] = queries.list_dispatches(desk.workspace, STEWARD)
     app = draw("dispatches", dispatch=dispatch.id)
     assert "`github.repo`" in words_on(app)
     assert "Send again" not in [button.label for button in app.button]

@@ -53,20 +53,19 @@ def test_the_url_chooses_what_is_charted(line, draw):
     }
     app = draw("metrics", range="custom", period="1d", statistic="Maximum", compare="1", feed=FEED, **dates)
     found = traces(app)
-    assert (found["Processed"], found["Failed"], found["Period before"]) == ([1, 0, 0], [0, 1, 0], [1, 1, 1])
-    assert found["Rows (Maximum)"] == [2, None, None]
+    assert (found["Passed"], found["Failed"], found["Period before"]) == ([1, 0, 0], [0, 1, 0], [1, 1, 1])
+    assert found["Rows"] == [2, None, None]
+    assert "Rows (highest)" in words_on(app)
     assert (app.metric[0].value, app.metric[0].delta) == ("1", "-2")
     timing = traces(draw("metrics", tab="Timing", range="custom", period="1d", **dates))
-    assert [value is not None for value in timing["Time to pass (p95)"]] == [True, False, False]
+    assert [value is not None for value in timing["Time to pass"]] == [True, False, False]
     labelled(app.selectbox, "Time zone").set_value("Asia/Tokyo").run()
     assert app.query_params["zone"] in ("Asia/Tokyo", ["Asia/Tokyo"])
     assert "Asia/Tokyo" in words_on(app)
 
 
 def test_a_wrong_url_falls_back_or_is_explained(line, draw):
-    assert (
-        len(traces(draw("metrics", range="1w", period="1m", zone="Mars", statistic="p0"))["Processed"]) == 28
-    )
+    assert len(traces(draw("metrics", range="1w", period="1m", zone="Mars", statistic="p0"))["Passed"]) == 28
     assert "ends after it starts" in words_on(draw("metrics", range="custom", to="0001-01-01"))
     assert "names no bar" in words_on(draw("metrics", behind="failed", at="soon", seconds="60"))
 
@@ -109,7 +108,7 @@ def test_a_late_feed_is_on_overview_and_its_grid_until_it_is_excused(line, draw)
     line.expect("0 6 * * *")
     app = draw("overview")
     assert "crm.orders is late" in words_on(app)
-    assert "past its deadline: arrived, unusable" in words_on(app)
+    assert "past its deadline" in words_on(app)
     assert len(traces(app)["! Late, not arrived"]) >= 3
     click(app, "Excuse")
     labelled(app.text_input, "Why?").set_value("Their move")

@@ -40,9 +40,9 @@ def test_bars_open_their_files_and_runs_and_the_download_counts_them(product, pa
 
     visit(page, product, "metrics", range="3h", feed="charted.orders")
     see(page, "Failures by cause")
-    assert total_downloaded(page, "Files: Processed") == 1
+    assert total_downloaded(page, "Files: Passed") == 1
     click_tallest_bar(page, "Files")
-    see(page, "Processed: 1 file in 5 minutes")
+    see(page, "Passed: 1 file in 5 minutes")
     assert "behind=processed" in page.url
     press(page, "Back to the charts")
     see(page, "Failures by cause")

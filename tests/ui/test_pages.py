@@ -1,9 +1,12 @@
+from unittest.mock import patch
+
 import pytest
 from streamlit import config
 from streamlit.testing.v1 import AppTest
 
 from feedgate.actions import decisions
 from feedgate.core.masking import inert
+from feedgate.ui import services
 from feedgate.ui.desk import deployment
 from tests.support.dashboard import APP, click, labelled, words_on
 from tests.support.desk import FEED, STEWARD
@@ -213,6 +216,35 @@ def test_a_partner_is_taken_on_from_a_sample(desk, draw):
     assert desk.store.url("incoming/crm/orders/YYYY-MM-DD.csv") in words_on(app)
     labelled(app.text_input, "Test a file name").set_value("export_20260115.csv").run()
     assert "It would go to **default.export**" in words_on(app)
+
+
+def test_a_samples_ambiguous_date_is_a_question_whose_answer_the_contract_keeps(desk, draw):
+    app = draw("feeds", new="1")
+    app.file_uploader[0].set_value(("crm_orders.csv", b"sku,day\nK1,03/04/2026\n", "text/csv")).run()
+    labelled(app.radio, "How is **day** written").set_value("mdy").run()
+    labelled(app.radio, "Their files are").set_value("increments").run()
+    click(app, "Create crm.orders")
+    assert desk.state().contract.column("day").date_order == "mdy"
+    app = draw("feeds", feed=FEED, tab="Columns")
+    app.query_params["tab"] = "Reading"
+    assert "Not saved yet" not in words_on(app.run())  # Neither table drops what the other one holds.
+
+
+def test_overview_gathers_each_services_state_once_and_names_one_that_is_down(draw, monkeypatch):
+    monkeypatch.setenv("FEEDGATE_AIRFLOW__URL", "http://127.0.0.1:1")
+    app = draw("overview")
+    wait_for(lambda: "**Airflow** &nbsp;:red-badge[Not working]" in words_on(app.run()), "the check")
+    with patch.object(services, "_findings", wraps=services._findings) as gathered:
+        app.run()
+    assert gathered.call_count == 1
+
+
+def test_a_buttons_error_is_a_toast_once_and_stays_on_the_page(desk, draw, monkeypatch):
+    desk.daily(1, CUT_OFF)
+    monkeypatch.setenv("FEEDGATE_AIRFLOW__URL", "http://127.0.0.1:1")
+    app = click(draw("overview"), "Reprocess")
+    assert "Airflow does not answer" in app.toast[0].value
+    assert (len(app.run().toast), len(app.error)) == (0, 1)
 
 
 @pytest.mark.parametrize(

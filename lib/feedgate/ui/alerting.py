@@ -15,10 +15,10 @@ from feedgate.ui.text import plain
 
 SEVERITIES: dict[Severity, str] = {
     "notice": "Everything, with the daily digest",
-    "warning": "Errors and unusual deliveries",
+    "warning": "Errors and unusual files",
     "error": "Errors only",
 }
-_LENGTHS = {"1 hour": 1, "4 hours": 4, "1 day": 24, "3 days": 72, "1 week": 168}
+_LENGTHS = {"1 hour": 1, "4 hours": 4, "1 day": 24, "3 days": 72, "7 days": 168}
 
 _wake = feedback.callback(lambda desk, feed: alerts.end_snooze(*desk, feed))
 

@@ -88,7 +88,7 @@ def _show_nothing_to_do(desk: Desk) -> None:
 def _group_card(desk: Desk, group: Group, unusable: set[str]) -> None:
     files = path_of(group.keys[0]) if len(group.ids) == 1 else counted(len(group.ids), "file")
     waited = f"{'waiting' if group.waits_on_partner else 'failed'} for {desk.age(group.since)}"
-    waited += "" if unusable.isdisjoint(group.ids) else " · past its deadline: arrived, unusable"
+    waited += "" if unusable.isdisjoint(group.ids) else " · past its deadline"
     detail = group.message
     if group.waits_on_partner:
         said = overview.conversation(desk.workspace, group)[-3:]
@@ -156,7 +156,12 @@ def _misnamed_card(desk: Desk, feed: str, likely: str) -> None:
     with card("warning", "Likely a misnamed file", facts, f"This new feed has the same columns as {likely}."):
         move = partial(decision_dialogs.reassign, feed, ids, likely)
         st.button(
-            "Move to that feed", key=f"move {feed}", type="primary", on_click=move, disabled=desk.is_read_only
+            "Move to that feed",
+            key=f"move {feed}",
+            type="primary",
+            on_click=move,
+            disabled=desk.is_read_only,
+            width=135,
         )
         keep = partial(confirm_dialog, [feed])
         st.button("Keep as new feed", key=f"keep {feed}", on_click=keep, disabled=desk.is_read_only)
@@ -167,6 +172,7 @@ def _drafts_card(desk: Desk, names: list[str]) -> None:
         "draft",
         f"{counted(len(names), 'contract')} to confirm",
         f"Drafted from the first file of {listed(names)}",
+        "A contract says what a feed's files must be like. Check that it has the right columns.",
     ):
         st.button(
             "Confirm",

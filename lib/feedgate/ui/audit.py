@@ -24,7 +24,7 @@ _WIDTHS = {"Who": 95, "What": 130, "About": 135, "Why, and what changed": 192}
 
 
 def show_trail(desk: Desk) -> None:
-    bar, now = st.container(horizontal=True, vertical_alignment="center", gap="xsmall"), desk.workspace.now()
+    bar, now = st.container(horizontal=True, gap="xsmall", wrap=False), desk.workspace.now()
     with bar:
         days = st.selectbox(
             "When",

@@ -20,7 +20,7 @@ from feedgate.ui.text import plain
 
 
 def ask_reason(label: str, action: str, placeholder: str) -> str | None:
-    """A form with one required line. Gives the text once it is sent."""
+    """A form with one line. Gives the text once it is sent."""
     with st.form(f"reason {action}", border=False):
         reason = st.text_input(label, placeholder=placeholder)
         return reason if st.form_submit_button(action, type="primary") else None
@@ -29,21 +29,18 @@ def ask_reason(label: str, action: str, placeholder: str) -> str | None:
 @dialog("Write to the partner")
 def reject(desk: Desk, feed: str, ids: Sequence[str]) -> None:
     note = partners.rejection_note(*desk, feed, ids)
-    st.caption(
-        f"To {plain(note.to)}" if note.to else "This feed has no contact yet. Add one on the Feeds page."
-    )
+    st.markdown("Feedgate does not send this note. Send it from your own e-mail first, and then reject.")
+    to = f"To {plain(note.to)}." if note.to else "This feed has no contact yet. Add one on the Feeds page."
+    st.caption(f"{to} Sensitive values are masked.")
     edit, copy = st.tabs(["Edit", "Copy"])
     body = edit.text_area("Note", note.body, height=320, label_visibility="collapsed")
     copy.code(body, language=None, wrap_lines=True, height=320)
     with st.container(horizontal=True):
+        if link := partners.mail_link(replace(note, body=body)):
+            st.link_button("Open in e-mail", link, icon=":material/mail:")
         if st.button("Reject and wait on partner", type="primary"):
             decisions.reject(*desk, feed, ids, body)
             close_dialog(f"{counted(len(ids), 'file')} now waiting on the partner.")
-        if link := partners.mail_link(replace(note, body=body)):
-            st.link_button("Open in e-mail", link, icon=":material/mail:")
-    st.caption(
-        "Feedgate does not send this note: copy it, or open it in your e-mail. Sensitive values are masked."
-    )
 
 
 @dialog("Dismiss", "small")
@@ -66,7 +63,7 @@ def comment(desk: Desk, feed: str, ids: Sequence[str]) -> None:
 @dialog("Let through", "small")
 def waive(desk: Desk, feed: str, ids: Sequence[str], code: str) -> None:
     st.markdown(
-        f"{counted(len(ids), 'file')} will pass in spite of this finding. Later files are checked as before."
+        f"{counted(len(ids), 'file')} will pass in spite of this problem. Later files are checked as before."
     )
     if (reason := ask_reason("Why?", "Let through", "The shops were closed that day")) is not None:
         release(desk, decisions.waive(*desk, feed, ids, code, reason))
@@ -89,7 +86,7 @@ def answer_resend(desk: Desk, feed: str, ids: Sequence[str]) -> None:
         "add": f"Keeps both, making {counted(rows + later.row_count, 'row')} for this date.",
     }
     for_all = len(ids) > 1 and st.checkbox(f"The same answer for all {len(ids):,} files")
-    remember = st.checkbox("Always answer so for this feed")
+    remember = st.checkbox("Remember the answer for this feed")
     for (answer, effect), column in zip(answers.items(), st.columns(2), strict=True):
         if column.button(
             answer.capitalize(), type="primary" if answer == "replace" else "secondary", width="stretch"

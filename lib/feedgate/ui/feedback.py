@@ -34,12 +34,15 @@ def announce(message: str, kind: Literal["done", "error"] = "done") -> None:
 
 
 def show_news() -> None:
-    """An error stays until it is closed: the page may draw again by itself before anyone has read it."""
+    """An error stays until it is closed: the page may draw again by itself before anyone has read it.
+
+    It also comes as a toast, since the button that caused it may be far below the top of the page.
+    """
     news = st.session_state.get(_NEWS, [])
-    errors = st.session_state[_NEWS] = [item for item in news if item[0] == "error"][-1:]
+    errors = st.session_state[_NEWS] = [("told", message) for kind, message in news if kind != "done"][-1:]
     for kind, message in news:
-        if kind == "done":
-            st.toast(plain(message), icon=":material/check_circle:")
+        if kind != "told":
+            st.toast(plain(message), icon=":material/check_circle:" if kind == "done" else ":material/error:")
     for _, message in errors:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.error(plain(message), icon=":material/error:")

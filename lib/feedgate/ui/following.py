@@ -15,7 +15,7 @@ from feedgate.services.airflow import REPROCESS_DAG, RunState
 from feedgate.store.layout import path_of
 from feedgate.ui import feedback, states, url
 from feedgate.ui.desk import Desk, current_desk
-from feedgate.ui.tables import show_records
+from feedgate.ui.tables import show_records, text_column
 from feedgate.ui.text import plain
 
 _DOUBLE_CLICK_SECONDS = 1.5
@@ -89,7 +89,10 @@ def _show(progress: Progress) -> None:
                 tally = (
                     f"{states.icon(o)} {counts[o]:,} {words}" for o, words in _OUTCOMES.items() if counts[o]
                 )
-                st.markdown(f"**Reprocessed {counted(total, 'file')}** &emsp; {' &emsp; '.join(tally)}")
+                st.markdown(
+                    f"**Reprocessed {counted(total, 'file')}** &emsp; {' &emsp; '.join(tally)}",
+                    width="stretch",
+                )
             else:
                 doing = "Queued in Airflow" if progress.state == RunState.QUEUED else "Reprocessing"
                 st.progress(len(results) / total, f"{doing}: {len(results):,} of {counted(total, 'file')}")
@@ -106,13 +109,13 @@ def _show(progress: Progress) -> None:
                 "run results",
                 [result.id for result in results],
                 {
-                    "File": [path_of(result.key) for result in results],
                     "Result": [states.state_cell(result.outcome) for result in results],
+                    "File": [path_of(result.key) for result in results],
                     "Detail": [result.message or counted(result.row_count, "row") for result in results],
                 },
                 "The result for each reprocessed file",
                 lambda file_id: url.open_page("files", file=file_id),
-                {"Result": states.state_column("Result")},
+                {"Result": states.state_column("Result", pinned=True), "Detail": text_column(200)},
                 most_rows=5,
             )
         if progress.in_airflow:

@@ -8,6 +8,7 @@ import streamlit as st
 from feedgate.actions.dispatch import by_hand
 from feedgate.actions.dispatch.channel import send_in_background
 from feedgate.actions.dispatch.records import Dispatch
+from feedgate.actions.dispatch.sender import current_target
 from feedgate.core.actor import Role
 from feedgate.core.words import counted
 from feedgate.ui import feedback, url
@@ -37,7 +38,7 @@ def show_controls(desk: Desk, group: Sequence[Dispatch], *, may_cancel: bool = T
         button("Try again now", key=f"try {first.id}", type="primary", on_click=_try_now, args=(ids,))
         if may_cancel:
             button("Cancel", key=f"cancel {first.id}", on_click=_close, args=(ids,))
-    elif state != "following" and len(group) == 1:
+    elif state != "following" and len(group) == 1 and current_target(desk.workspace):
         is_urgent = state == "stuck" or first.state == "not_sent"
         if button("Send again", key=f"again {first.id}", type="primary" if is_urgent else "secondary"):
             url.open_page("dispatches", view="send", feed=first.feed, again=first.id, **_file_of(desk, first))

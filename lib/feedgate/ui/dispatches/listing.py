@@ -23,14 +23,15 @@ _SHOWN = "dispatches shown"
 
 
 def show_dispatches(desk: Desk) -> None:
+    st.caption(
+        "A dispatch asks GitHub for a pull request that brings a feed's columns into your data models."
+    )
     if not (target := current_target(desk.workspace)):
         show_not_set_up()
-    filters, most = (
-        st.container(horizontal=True, vertical_alignment="center"),
-        st.session_state.get(_SHOWN, _AT_FIRST),
-    )
-    with filters:
-        feed = parts.filter_box("Feed", "feed", list(desk.workspace.seen_by(desk.actor).states()), width=240)
+    bar, most = st.container(horizontal=True, gap="xsmall"), st.session_state.get(_SHOWN, _AT_FIRST)
+    feeds = list(desk.workspace.seen_by(desk.actor).states())
+    with bar:
+        feed = parts.filter_box("Feed", "feed", feeds, width=200)
     found = queries.list_dispatches(*desk, feed, most)
     counts = Counter(dispatch.state for dispatch in found)
     labels: dict[str, str] = {
@@ -38,26 +39,24 @@ def show_dispatches(desk: Desk) -> None:
         for state in get_args(State)
         if counts[state]
     }
-    state = filters.pills(
-        "State",
-        list(labels),
-        format_func=labels.__getitem__,
-        label_visibility="collapsed",
-        **url.bound("state", labels, None),
-    )
-    with filters:
+    with bar:
+        state = parts.filter_box("State", "state", list(labels), labels.__getitem__, 160)
         st.space("stretch")
         if desk.workspace.settings.github.repo:
             st.button("Check settings", on_click=_check, disabled=desk.is_read_only)
         label = "Dispatch by hand" if target else "Preview a dispatch"
         st.button(
-            label, type="primary", icon=":material/send:", on_click=partial(url.go, view="send", state=None)
+            label,
+            type="primary",
+            icon=":material/send:",
+            on_click=partial(url.go, view="send", state=None),
+            disabled=not feeds,
         )
     if found:
         shown = [dispatch for dispatch in found if state in (None, dispatch.state)]
         show_dispatch_table(desk, shown, lambda id_: url.go(dispatch=id_))
     else:
-        advice = "A dispatch asks GitHub to map a feed's schema, when it is new and when it changes."
+        advice = "One is made when a feed is new, and when its columns change."
         parts.empty_state("send", "No dispatches yet", advice)
     if target:
         st.caption(plain(f"Dispatches start {target}."))

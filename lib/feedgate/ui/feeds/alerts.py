@@ -34,6 +34,7 @@ def edit_alerts(desk: Desk, contract: Contract, key: str) -> Contract:
             "Slack channels",
             sorted({*settings.alerts.slack_channels, *chosen.slack_channels}),
             chosen.slack_channels,
+            placeholder="Choose a channel" if settings.alerts.slack_channels else "None is set up",
             help="An admin adds a channel's webhook as FEEDGATE_ALERTS__SLACK_CHANNELS__NAME.",
             key=f"{key} channels",
         )
@@ -59,7 +60,7 @@ def edit_alerts(desk: Desk, contract: Contract, key: str) -> Contract:
     )
     with what:
         on_unusual = st.selectbox(
-            "A delivery that is unlike the earlier ones",
+            "A file that is unlike the earlier ones",
             list(_UNUSUAL),
             list(_UNUSUAL).index(contract.policy.on_unusual),
             format_func=_UNUSUAL.__getitem__,
@@ -75,7 +76,9 @@ def edit_alerts(desk: Desk, contract: Contract, key: str) -> Contract:
         if not in_use or (emails and "email" not in in_use):
             missing = "E-mail" if in_use or emails else "Slack"
             remedy = routing.HOW_TO_SET["email" if missing == "E-mail" else "slack"]
-            st.info(plain(f"{missing} is not set up. {remedy}"), icon=":material/notifications_off:")
+            st.info(
+                plain(f"{missing} is not set up. For an admin: {remedy}"), icon=":material/notifications_off:"
+            )
         alerting.show_buttons(desk, contract.feed)
         if chosen != contract.alerts:
             st.caption("A test goes to the saved recipients.")

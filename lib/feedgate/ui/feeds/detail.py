@@ -95,7 +95,8 @@ def _show_heading(desk: Desk, state: FeedState) -> None:
                 decision_dialogs.reassign, state.feed, ids, likely
             )
         is_retired = contract.status == "retired"
-        menu["Bring back" if is_retired else "Retire"] = partial(_retire, state.feed, not is_retired)
+        action = "Bring back" if is_retired else "Retire"
+        menu[action] = partial(feedback.dialog(action, "small")(_retire), state.feed, not is_retired)
         remedies.show_menu(desk, menu, "feed")
     looks = [contract.status, *["paused"] * contract.policy.paused, *["failing"] * bool(held := state.held())]
     facts = (
@@ -120,7 +121,7 @@ def _show_unsaved(desk: Desk, state: FeedState, base: Contract, edited: Contract
             )
         )
         edited, label = merge(base, edited, state.contract), "Save mine on top of theirs"
-    changes, outcome, buttons = st.columns([4, 4, 3], gap="medium")
+    changes, outcome, buttons = st.columns(3, gap="medium")
     with changes:
         st.markdown("**Not saved yet**")
         show_edits(describe_edit(state.contract, edited))
@@ -141,7 +142,6 @@ def _save(desk: Desk, edited: Contract) -> None:
     release(desk, saved.to_reprocess)
 
 
-@feedback.dialog("Retire or bring back", "small")
 def _retire(desk: Desk, feed: str, retired: bool) -> None:
     if retired:
         st.markdown(f"New files of {plain(feed)} will stay in `incoming/`. Its rows and history are kept.")

@@ -35,7 +35,7 @@ def show_file(desk: Desk, reference: str) -> None:
     row = files.find_file(*desk, reference)
     state, delivery = files.record_of(desk.workspace, row)
     desk = desk.for_feed(row.feed)
-    with parts.title_row(PurePosixPath(row.key).name):
+    with parts.title_row(path_of(row.key)):
         _show_buttons(desk, row, delivery)
     _show_facts(desk, row, delivery)
     if row.status == "not_taken":
@@ -90,9 +90,9 @@ def _preview(desk: Desk, row: FileRow, revealed: bool) -> Preview:
 
 def _show_facts(desk: Desk, row: FileRow, delivery: Delivery | None) -> None:
     facts = [
-        f"in {row.key.rpartition('/')[0]}/",
+        f"in {row.place}/",
         f"arrived {desk.when(row.arrived_at)}",
-        f"for {row.data_date}" if row.data_date else "",
+        f"for {row.data_date:%a %-d %b %Y}" if row.data_date else "",
         counted(row.row_count, "row") if row.row_count is not None else "",
         f"{row.set_aside:,} set aside" if row.set_aside else "",
         readable_size(row.size),

@@ -19,7 +19,7 @@ from feedgate.ui.session import remembered
 from feedgate.ui.text import plain
 
 
-@dialog("Withdraw this delivery", "small")
+@dialog("Withdraw this file", "small")
 def withdraw(desk: Desk, feed: str, delivery_id: str) -> None:
     state = desk.workspace.ledger.known_state(feed)
     delivery, total = state.delivery(delivery_id), sum(live.passed_rows for live in state.live())

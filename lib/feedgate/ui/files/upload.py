@@ -20,7 +20,7 @@ def show_where_to_drop(desk: Desk, title: str) -> DeltaGenerator:
 
 @feedback.dialog("Upload files")
 def upload_dialog(desk: Desk, usual_folder: str = "") -> None:
-    chosen = st.file_uploader("CSV files, plain or packed with gzip or zstd", accept_multiple_files=True)
+    chosen = st.file_uploader("CSV files, plain or packed (.gz, .zst)", accept_multiple_files=True)
     folder = st.text_input(
         "Folder in incoming/ (optional)", usual_folder, placeholder="crm/orders", live=True
     )
@@ -33,7 +33,7 @@ def upload_dialog(desk: Desk, usual_folder: str = "") -> None:
         }
         show_table(columns, "Where each file will go", most_rows=5)
     if st.button(
-        "Put in incoming/", type="primary", disabled=not chosen or not all(test.feed for test in tests)
+        "Upload and check", type="primary", disabled=not chosen or not all(test.feed for test in tests)
     ):
         ids = [contents.upload(*desk, file.name, file.getvalue(), folder) for file in chosen]
         feedback.announce(f"Uploaded {counted(len(ids), 'file')}.")

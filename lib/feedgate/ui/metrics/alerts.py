@@ -6,7 +6,7 @@ from feedgate.actions import alerts
 from feedgate.monitoring import alarms
 from feedgate.monitoring.alerts import title_of
 from feedgate.monitoring.routing import HOW_TO_SET, SERVICES
-from feedgate.ui import alerting, states
+from feedgate.ui import alerting, parts, states
 from feedgate.ui.desk import Desk
 from feedgate.ui.tables import show_table, text_column, time_column
 from feedgate.ui.text import plain
@@ -14,7 +14,7 @@ from feedgate.ui.text import plain
 _WITHOUT_DATA: dict[alarms.Name, str] = {
     "backlog_age": "Not checked lately",
     "failure_rate": "Too few files in the last hour",
-    "run_duration": "No run of our DAGs in the last hour",
+    "run_duration": "No run of Feedgate's in the last hour",
 }
 
 
@@ -37,9 +37,11 @@ def show_alerts(desk: Desk) -> None:
                     else f"Now {alarms.in_words(name, alarm.value)}"
                 )
                 limit = alarms.in_words(name, alarms.thresholds(settings.alarms)[name])
-                since = f" Since {desk.when(alarm.since)}." if alarm.since else ""
-                facts = plain(f"{now}. The threshold is {limit}.{since}")
-                st.markdown(f"**{alarms.TITLES[name]}** &nbsp;{states.badge(alarm.state)}  \n:gray[{facts}]")
+                since = f":small[:gray[since {desk.when(alarm.since)}]]" if alarm.since else ""
+                st.markdown(
+                    f"**{alarms.TITLES[name]}** &nbsp;{states.badge(alarm.state)} {since}  \n"
+                    f":gray[{plain(f'{now}. The alarm goes off above {limit}.')}]"
+                )
     with right:
         st.header(
             "Where alerts go", anchor=False, help="Each feed can add its own recipients, on the Feeds page."
@@ -52,7 +54,7 @@ def show_alerts(desk: Desk) -> None:
                 if service == "email":
                     facts += f" To {', '.join(settings.alerts.email_to) or 'the addresses of each feed'}."
                 if service not in in_use:
-                    facts = f"Not set up. {HOW_TO_SET[service]}"
+                    facts = f"Not set up. For an admin: {HOW_TO_SET[service]}"
                 look = "healthy" if service in in_use else "off"
                 st.markdown(f"{states.icon(look)} **{label}**  \n:gray[{plain(facts)}]")
     alerting.show_buttons(desk, None)
@@ -67,7 +69,7 @@ def _show_recent(desk: Desk) -> None:
             plain(f"A digest goes out each day at {settings.alerts.digest_at:%H:%M} ({settings.timezone}).")
         )
     if not (recent := alerts.recent_alerts(*desk)):
-        st.info("No alert has been raised for anyone yet.", icon=":material/notifications_off:")
+        parts.empty_state("notifications_off", "No alerts yet", "Those that are sent will be listed here.")
         return
     looks = {"sent": "alert_sent", "cancelled": "skipped"}
     columns = {

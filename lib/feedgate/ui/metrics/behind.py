@@ -19,6 +19,7 @@ from feedgate.ui.files.table import show_file_table
 from feedgate.ui.metrics.controls import PERIOD_WORDS, chosen_feeds, chosen_zone
 from feedgate.ui.metrics.pipeline import DISPATCH_BARS, RUN_BARS
 from feedgate.ui.runs.table import show_run_table
+from feedgate.ui.runs.words import title_of
 from feedgate.ui.text import plain
 
 _MOST_ROWS = 1000
@@ -48,7 +49,9 @@ def _show_files(desk: Desk, name: str, start: float, end: float) -> str:
         )
     causes = ", ".join(map(states.title_of, name.split(",")))
     newest = "the newest " * (len(rows) == _MOST_ROWS)
-    return f"{_WORDS.get(name, 'Processed') if name in MEASURES else causes}: {newest}{counted(len(rows), 'file')}"
+    return (
+        f"{_WORDS.get(name, 'Passed') if name in MEASURES else causes}: {newest}{counted(len(rows), 'file')}"
+    )
 
 
 def _show_dispatches(desk: Desk, name: str, start: float, end: float) -> str:
@@ -69,7 +72,7 @@ def _show_runs(desk: Desk, name: str, start: float, end: float) -> str:
     bar = RUN_BARS[name]
     page = finished_runs(*desk, datetime.fromtimestamp(start, UTC), datetime.fromtimestamp(end, UTC))
     if runs := [run for run in (page.runs if page else ()) if run.state in bar.states]:
-        names = {view.dag.dag_id: view.allowed.name for view in dags(*desk)}
+        names = {view.dag.dag_id: title_of(view) for view in dags(*desk)}
         show_run_table(desk, runs, names, lambda run: url.open_page("runs", dag=run.dag_id, id=run.run_id))
     some = f" among the newest {len(page.runs):,}" if page and page.total > len(page.runs) else ""
     return f"{bar.label}: {counted(len(runs), 'run')}{some}"

@@ -11,9 +11,9 @@ from feedgate.actions import alerts, metrics
 from feedgate.core.words import readable_duration, readable_size
 from feedgate.monitoring import alarms
 from feedgate.monitoring.series import MEASURES, Figures, Values
-from feedgate.ui import parts, states
+from feedgate.ui import parts, states, url
 from feedgate.ui.desk import Desk
-from feedgate.ui.metrics.charts import PALETTE, Chart, Trace, Unit, show_chart
+from feedgate.ui.metrics.charts import PALETTE, Chart, Trace, Unit, show_chart, titled
 from feedgate.ui.metrics.controls import PERIOD_WORDS, View, ask_view
 from feedgate.ui.metrics.download import download_button
 from feedgate.ui.metrics.pipeline import pipeline_charts
@@ -23,7 +23,7 @@ _OUTCOMES = {"processed": "passed", "failed": "failed", "duplicate": "duplicate"
 # A label, the figure's name, its words, and whether more of it is good.
 _Tile = tuple[str, str, Callable[[float], str], Literal["normal", "inverse", "off"]]
 _FILE_TILES: list[_Tile] = [
-    ("Processed", "processed", "{:,.0f}".format, "off"),
+    ("Passed", "processed", "{:,.0f}".format, "off"),
     ("Failed", "failed", "{:,.0f}".format, "inverse"),
     ("Duplicates", "duplicate", "{:,.0f}".format, "off"),
     ("Success rate", "success_rate", "{:.1%}".format, "normal"),
@@ -38,7 +38,8 @@ _TIMING_TILES: list[_Tile] = [
 
 def show_board(desk: Desk, topic: str) -> None:
     if metrics.first_arrival(*desk) is None:
-        parts.empty_state("monitoring", "Nothing to chart yet", "Figures appear with the first file.")
+        with parts.empty_state("monitoring", "Nothing to chart yet", "Figures appear with the first file."):
+            url.link("files", "Go to Files", ":material/folder_open:")
         return
     view, toolbar = ask_view(desk)
     _show_alarms(desk)
@@ -86,7 +87,7 @@ def _show_totals(view: View, now: Figures, before: Figures | None, tiles: Sequen
                 else None
             )
             st.metric(
-                label if statistic == "Sum" else f"{label} ({statistic})",
+                titled(label, statistic),
                 "–" if value is None else words(value),
                 delta,
                 delta_color=colour,
@@ -104,7 +105,7 @@ def _single(
     **options: Any,
 ) -> Chart:
     if name in MEASURES:
-        title = f"{title} ({view.asked.statistic or MEASURES[name].usual})"
+        options["statistic"] = view.asked.statistic or MEASURES[name].usual
     trace = Trace(title, now.series[name], behind=name if name in MEASURES else None)
     return Chart(title, unit, [trace], about, before=before.series[name] if before else None, **options)
 
@@ -118,11 +119,11 @@ def _file_charts(desk: Desk, view: View) -> Iterator[Chart]:
     )
     single = partial(_single, view, now, before)
     outcomes = [
-        Trace(name.capitalize(), now.series[name], states.HEX[states.LOOKS[state].colour], name)
+        Trace(states.LOOKS[state].label, now.series[name], states.HEX[states.LOOKS[state].colour], name)
         for name, state in _OUTCOMES.items()
     ]
     earlier = _added([before.series[name] for name in _OUTCOMES]) if before else None
-    about = "Processed: when a file passed, also after a failure. Failed and duplicate: at its first verdict."
+    about = "Passed: when a file passed, also after a failure. Failed and duplicate: at its first verdict."
     yield Chart("Files", "count", outcomes, about, as_bars=True, before=earlier, changes=changes)
     earlier = before.series["failed"] if before else None
     about = "By the cause of each file's first failure."
@@ -184,7 +185,7 @@ def _added(series: Sequence[Values]) -> Values:
 def _columns(charts: Sequence[Chart]) -> dict[str, Values]:
     columns: dict[str, Values] = {}
     for chart in charts:
-        title = f"{chart.title} in seconds" if chart.unit == "seconds" else chart.title
+        title = chart.exact_title + " in seconds" * (chart.unit == "seconds")
         columns |= {title if t.name == chart.title else f"{title}: {t.name}": t.values for t in chart.traces}
         if chart.before is not None:
             columns[f"{title}: period before"] = chart.before

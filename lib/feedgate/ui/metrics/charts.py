@@ -9,12 +9,21 @@ from typing import Any, Literal, NamedTuple
 import streamlit as st
 
 from feedgate.core.words import readable_age
-from feedgate.monitoring.series import Values
+from feedgate.monitoring.series import Statistic, Values
 from feedgate.ui import states, url
 from feedgate.ui.text import plain
 
 Unit = Literal["count", "number", "bytes", "seconds", "share"]
 PALETTE = ("#d9453d", "#d9821e", "#8a63d2", "#1596a6", "#c26aa0", "#8791a0")
+STATISTIC_WORDS: dict[Statistic, str] = {
+    "Sum": "total",
+    "Average": "average",
+    "Minimum": "lowest",
+    "Maximum": "highest",
+    "p50": "median",
+    "p95": "95% are within",
+    "p99": "99% are within",
+}
 _PATTERNS = ("", "/", ".", "x", "\\", "-")  # So that stacked bars read without colour.
 _TIME_UNITS = ((2 * 86_400, 86_400, " d"), (7200, 3600, " h"), (120, 60, " min"), (0, 1, " s"))
 _MOST_CHANGES_NAMED = 6
@@ -40,12 +49,22 @@ class Chart:
     before: Values | None = None  # The period before, of all traces together.
     changes: Mapping[int, Sequence[str]] = field(default_factory=dict)
     when_empty: str = "No data in this range"
+    statistic: Statistic | None = None
+
+    @property
+    def exact_title(self) -> str:
+        """For a download, and for the chart's key."""
+        return f"{self.title} ({self.statistic})" if self.statistic else self.title
+
+
+def titled(title: str, statistic: Statistic | None) -> str:
+    return f"{title} ({STATISTIC_WORDS[statistic]})" if statistic and statistic != "Sum" else title
 
 
 def show_chart(chart: Chart, starts: Sequence[datetime], seconds: int) -> None:
     with st.container(border=True, gap=None):
-        st.markdown(f"**{plain(chart.title)}**", help=chart.help)
-        key = f"chart {chart.title}"
+        st.markdown(f"**{plain(titled(chart.title, chart.statistic))}**", help=chart.help)
+        key = f"chart {chart.exact_title}"
         if not _values_in(chart):
             with st.container(height=_HEIGHT, border=False, vertical_alignment="center"):
                 st.caption(plain(chart.when_empty), text_alignment="center")

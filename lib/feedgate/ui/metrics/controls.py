@@ -16,6 +16,7 @@ from feedgate.monitoring.periods import PERIODS, RANGES, fitting_periods, period
 from feedgate.monitoring.series import STATISTICS
 from feedgate.ui import feedback, url
 from feedgate.ui.desk import Desk
+from feedgate.ui.metrics.charts import STATISTIC_WORDS
 from feedgate.ui.zones import zone_names
 
 PERIOD_WORDS = dict(
@@ -55,12 +56,20 @@ def ask_view(desk: Desk, with_feeds: bool = True) -> tuple[View, DeltaGenerator]
         _ask_dates(end, zone) if chosen == "custom" else (end - timedelta(seconds=RANGES[chosen]), end)
     )
     row.space("stretch")
-    with (row := row.container(horizontal=True, width=520, gap="xsmall", wrap=False)):
+    with (
+        row := row.container(
+            horizontal=True, width=520 if with_feeds else "content", gap="xsmall", wrap=False
+        )
+    ):
         fitting = {name: PERIOD_WORDS[PERIODS[name]] for name in fitting_periods(start, end)}
         feeds = ask_feeds(desk) if with_feeds else ()
         with st.popover("Options", icon=":material/tune:"):
             period = _choose("Period", "period", {_AUTOMATIC: "Automatic", **fitting})
-            word = _choose("Statistic", "statistic", {_AUTOMATIC: "Automatic"} | {s: s for s in STATISTICS})
+            word = _choose(
+                "Statistic",
+                "statistic",
+                {_AUTOMATIC: "Automatic"} | {s: STATISTIC_WORDS[s].capitalize() for s in STATISTICS},
+            )
             compares = st.toggle(
                 "Compare with the period before",
                 key=_synced("compare", st.query_params.get("compare") == "1"),

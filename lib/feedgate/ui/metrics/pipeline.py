@@ -91,7 +91,7 @@ def _run_charts(desk: Desk, view: View, start: float, before: Periods | None) ->
     ]
     earlier = values(runs, before, None) if before else None
     yield Chart("DAG runs", "count", outcomes, about, as_bars=True, before=earlier, when_empty=why)
-    title = f"Run duration ({statistic})"
+    title = "Run duration"
     lengths = [
         Trace(dag, values([run for run in runs if run.dag_id == dag], periods, statistic), colour)
         for dag, colour in zip(sorted({run.dag_id for run in runs}), cycle(_DAG_COLOURS))
@@ -104,6 +104,7 @@ def _run_charts(desk: Desk, view: View, start: float, before: Periods | None) ->
         threshold=desk.workspace.settings.alarms.run_minutes * 60,
         before=values(runs, before, statistic) if before else None,
         when_empty=why,
+        statistic=statistic,
     )
 
 

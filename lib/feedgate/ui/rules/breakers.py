@@ -30,15 +30,17 @@ def breaker_cards(desk: Desk) -> list[tuple[str | None, partial[None]]]:
 
 def _card(desk: Desk, breaker: Breaker, override: Override | None) -> None:
     tasks = listed(breaker.blocks) or "the end of the run"
-    state, title, effect = "breaker_open", "Circuit breaker open", f"blocks {tasks}"
+    state, title, effect = "breaker_open", "Later work is held back by a check of", f"blocks {tasks}"
     reasons = list(breaker.finding.reasons[:4])
     if override:
-        state, title, effect = "let_through", "Circuit breaker overridden", f"lets {tasks} run"
+        state, title, effect = "let_through", "Later work goes on despite a check of", f"lets {tasks} run"
         reasons.append(f"\n{override.by.actor}, until {desk.when(override.until)}: {override.reason}")
     elif breaker.failed_open and breaker.finding.outcome != "breach":
-        state, title, effect = "fault", "Circuit breaker could not check", f"{tasks} went on unchecked"
-    facts = f"{breaker.task_id} in {breaker.dag_id} · {effect} · for {desk.age(breaker.since)}"
-    with card(state, f"{title}: {breaker.check.words}", facts, " ".join(reasons).replace(" \n", "\n")):
+        state, title, effect = "fault", "Later work went on without a check of", f"{tasks} went on unchecked"
+    facts = (
+        f"Circuit breaker {breaker.task_id} in {breaker.dag_id} · {effect} · for {desk.age(breaker.since)}"
+    )
+    with card(state, f"{title} {breaker.check.words}", facts, " ".join(reasons).replace(" \n", "\n")):
         button = partial(st.button, args=(breaker.id,), disabled=desk.is_read_only)
         if breaker.check.kind == "feed" or breaker.stopped_run:
             button("Check again", key=f"check {breaker.id}", type="primary", on_click=_check_again, width=135)
@@ -57,7 +59,7 @@ def _card(desk: Desk, breaker: Breaker, override: Override | None) -> None:
         remedies.show_menu(desk, menu, f"breaker {breaker.id}")
 
 
-@feedback.dialog("Override the circuit breaker", "small")
+@feedback.dialog("Override the check", "small")
 def _override(desk: Desk, tasks: str, stopped_run: bool, breaker_id: str) -> None:
     first = "the run that it stopped" if stopped_run else "the next run"
     st.markdown(f"{plain(tasks)} will run although the check fails, starting with {first}.")

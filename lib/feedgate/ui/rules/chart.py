@@ -65,6 +65,7 @@ def _chart(found: dict[tuple[str, date], _Square]) -> go.Figure:
     for look, sign in _SIGNS.items():
         if not (squares := {place: square for place, square in found.items() if square.look == look}):
             continue
+        is_plain = look == "passed"  # Pale, as on Overview, so that trouble stands out.
         label, colour = states.LOOKS[look].label, states.HEX[states.LOOKS[look].colour]
         days, rows = [str(day) for _, day in squares], [square.rows for square in squares.values()]
         shared = {
@@ -78,11 +79,11 @@ def _chart(found: dict[tuple[str, date], _Square]) -> go.Figure:
         }
         chart.add_scatter(
             y=[name for name, _ in squares],
-            name=f"{sign} {label}",
-            mode="markers+text",
+            name=label if is_plain else f"{sign} {label}",
+            mode="markers" if is_plain else "markers+text",
             text=sign,
             textfont={"color": "white", "size": 10},
-            marker={"symbol": "square", "size": 16, "color": colour},
+            marker={"symbol": "square", "size": 16, "color": colour, "opacity": 0.45 if is_plain else 1},
             **shared,
         )
         chart.add_bar(y=rows, yaxis="y2", marker_color=colour, showlegend=False, width=6e7, **shared)

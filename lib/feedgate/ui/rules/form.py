@@ -64,7 +64,7 @@ def rule_dialog(
     with form:
         fields = _ask(desk, contract, start, [rule.name for rule in others])
     with trial:
-        st.header("What it would have done", anchor=False)
+        st.subheader("What it would have done", anchor=False)
         rule = _try_out(desk, contract, fields, start, others)
     with st.container(horizontal=True):
         if st.button("Add rule" if is_new else "Change rule", type="primary", disabled=rule is None) and rule:
@@ -96,6 +96,7 @@ def _ask(desk: Desk, contract: Contract, start: Rule | None, taken: list[str]) -
             ("rows", "percent"),
             default=was.tolerance_in,
             required=True,
+            size="large",
             label_visibility="collapsed",
         )
     actions = [action for action in ACTION_WORDS if action != "set_aside" or kind not in WHOLE_FILE]
@@ -106,7 +107,7 @@ def _ask(desk: Desk, contract: Contract, start: Rule | None, taken: list[str]) -
     explained = "Alerts and circuit breakers know the rule by this name. It is never masked."
     hint = "" if _lacks_column(fields) else proposed
     name = st.text_input(
-        "Name", start.name if start else "", 120, placeholder=hint, help=explained, key="rule name"
+        "Name (optional)", start.name if start else "", 120, placeholder=hint, help=explained, key="rule name"
     )
     return fields | {"name": " ".join(name.split()) or proposed}
 
@@ -122,14 +123,14 @@ def _ask_columns(contract: Contract, was: Rule) -> list[str]:
     if was.kind in _WITHOUT_COLUMNS:
         return list(was.columns)
     if was.kind in ("not_null", "unique", "reference"):
-        return st.multiselect("Columns", keys, was.columns, names.__getitem__)
+        return st.multiselect("Columns", keys, was.columns, names.__getitem__, placeholder="Choose columns")
     return one("Column", 0) + (one("Other column", 1) if was.kind == "comparison" else [])
 
 
 def _ask_parameters(desk: Desk, contract: Contract, was: Rule, columns: list[str]) -> Fields:
     match was.kind:
         case "unique" if contract.policy.files_are == "increments":
-            return {"across_deliveries": st.toggle("Also across deliveries", was.across_deliveries)}
+            return {"across_deliveries": st.toggle("Also across files", was.across_deliveries)}
         case "range" | "length" | "row_count":
             left, right = st.columns(2)
             hint = "Such as 0, or 2026-01-31" if was.kind == "range" else "No limit"

@@ -69,7 +69,7 @@ def _show_suggestions(desk: Desk, contract: Contract, open_rule: Callable[[Rule]
         st.caption(f"Nothing to suggest. It takes {FEWEST_FILES} passed files and {FEWEST_ROWS} rows.")
         return
     with parts.paged(suggestions, _SUGGESTIONS_A_PAGE, "suggestions") as shown:
-        space = st.grid(3)
+        space = st.grid(3, min_column_width=260)
     for each in shown:
         card = space.container(
             border=True, horizontal=True, vertical_alignment="center", wrap=False, height="stretch"

@@ -20,12 +20,12 @@ from feedgate.ui.runs import controls
 from feedgate.ui.runs.handovers import show_failing_handovers
 from feedgate.ui.runs.starting import start_dialog
 from feedgate.ui.runs.table import show_run_table
-from feedgate.ui.runs.words import look_of, purpose_of
+from feedgate.ui.runs.words import about, look_of, title_of
 from feedgate.ui.text import plain
 
 _DAGS_A_PAGE, _RUNS_A_PAGE = 5, 50
 _LOOK_EVERY = 3.0
-_WIDTHS = (5, 4, 3)
+_WIDTHS = (8, 6, 4)
 _FILTERS = {
     "All": (),
     "Live": (RunState.QUEUED, RunState.RUNNING),
@@ -52,6 +52,7 @@ def show_runs(desk: Desk) -> None:
         st.info("No DAG is allowed for you yet. An admin names them in the setting airflow.dags.")
         return
     troubles = st.container(gap="xsmall")
+    st.caption("Airflow does the work, in jobs that it calls DAGs. Each time that one starts is a run.")
     with parts.paged(views, _DAGS_A_PAGE, "DAGs") as shown:
         rows = st.container(border=True, gap="xsmall")
     with ThreadPoolExecutor() as pool:
@@ -80,11 +81,10 @@ def _show_dag(desk: Desk, view: DagView, recent: Sequence[Run]) -> None:
     dag, name = view.dag, view.allowed.name
     row = st.container(horizontal=True, vertical_alignment="center", wrap=False)
     title, schedule, outcomes = row.container().columns(_WIDTHS, vertical_alignment="center")
-    about = dag.defect or purpose_of(dag)
     state = (
         f" &nbsp;{states.badge('fault' if dag.defect else 'paused')}" if dag.defect or dag.is_paused else ""
     )
-    title.markdown(f"**{plain(name)}**{state}  \n:small[:gray[{plain(about)}]]")
+    title.markdown(f"**{plain(title_of(view))}**{state}  \n:small[:gray[{plain(dag.defect or about(view))}]]")
     if not dag.defect:
         due = (
             f"  \n:small[:gray[Next: {desk.when(dag.next_run)}]]"
@@ -110,7 +110,7 @@ def _show_dag(desk: Desk, view: DagView, recent: Sequence[Run]) -> None:
 
 
 def _schedule_words(view: DagView) -> str:
-    ours = {INGEST_DAG: "On new files, and every 5 minutes", REPROCESS_DAG: "From the Files page"}
+    ours = {INGEST_DAG: "When files land", REPROCESS_DAG: "From the Files page"}
     words = ours.get(view.dag.dag_id) or view.dag.schedule or ""
     if words.startswith("Triggered by"):
         return "On new data"
@@ -119,7 +119,8 @@ def _schedule_words(view: DagView) -> str:
 
 def _show_list(desk: Desk, views: Sequence[DagView]) -> None:
     allowed = {view.dag.dag_id: view.allowed for view in views}
-    bar = st.container(horizontal=True, vertical_alignment="center")
+    names = {view.dag.dag_id: title_of(view) for view in views}
+    bar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
     with bar:
         resets = ("page",)
         wanted = st.segmented_control(
@@ -130,7 +131,7 @@ def _show_list(desk: Desk, views: Sequence[DagView]) -> None:
             label_visibility="collapsed",
             **url.bound("state", _FILTERS, "All", resets),
         )
-        only = parts.filter_box("DAG", "of", list(allowed), lambda dag: allowed[dag].name, 200, resets)
+        only = parts.filter_box("DAG", "of", list(allowed), names.__getitem__, 220, resets)
     # The tick runs each minute, and would bury the rest.
     dag_ids = [only] if only else [each for each in allowed if each != TICK_DAG or wanted == "Failed"]
     asked = st.query_params.get("page", "")
@@ -140,7 +141,6 @@ def _show_list(desk: Desk, views: Sequence[DagView]) -> None:
         return browsing.runs(*desk, dag_ids, _FILTERS[wanted], _RUNS_A_PAGE, (number - 1) * _RUNS_A_PAGE)
 
     page = ask(desk)
-    names = {dag_id: each.name for dag_id, each in allowed.items()}
     chosen = show_run_table(desk, page.runs, names, _open, choosable=True) if page.runs else []
     if not page.runs:
         parts.empty_state("play_circle", "No run matches", "Start one above, or choose another state.")

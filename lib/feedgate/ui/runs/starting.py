@@ -15,7 +15,7 @@ from feedgate.services.airflow import is_ours
 from feedgate.services.airflow.model import Param
 from feedgate.ui import feedback, url
 from feedgate.ui.desk import Desk
-from feedgate.ui.runs.words import purpose_of
+from feedgate.ui.runs.words import about, title_of
 from feedgate.ui.text import plain
 
 _KINDS = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "string"}
@@ -24,7 +24,7 @@ _KINDS = {bool: "boolean", int: "integer", float: "number", str: "string", type(
 @feedback.dialog("Start a run")
 def start_dialog(desk: Desk, view: DagView) -> None:
     name, dag_id = view.allowed.name, view.dag.dag_id
-    st.markdown(f"**{plain(name)}**  \n:gray[{plain(purpose_of(view.dag))}]")
+    st.markdown(f"**{plain(title_of(view))}**  \n:gray[{plain(about(view))}]")
     params = browsing.params(*desk, dag_id)
     if is_paused := airflow_of(desk.workspace).impatient.dag(dag_id).is_paused:
         st.warning("This DAG is paused. Unpausing it also lets its schedule run.", icon=":material/pause:")

@@ -2,9 +2,9 @@
 
 from urllib.parse import quote, urlencode
 
-from feedgate.actions.runs.browsing import dag_that_judged
+from feedgate.actions.runs.browsing import DagView, dag_that_judged
 from feedgate.core.words import readable_duration
-from feedgate.services.airflow import Dag, Run
+from feedgate.services.airflow import Dag, Run, is_ours
 from feedgate.ui.desk import Desk
 
 _LOOKS = {
@@ -30,6 +30,16 @@ def look_of(state: str | None) -> str:
 def purpose_of(dag: Dag) -> str:
     words = dag.description.removeprefix("Feedgate: ").replace("Feedgate, ", "For ", 1)
     return words[:1].upper() + words[1:] or dag.dag_id
+
+
+def title_of(view: DagView) -> str:
+    """Ours go by what they do. A team's go by the name that it gave them."""
+    return purpose_of(view.dag) if is_ours(view.dag.dag_id) else view.allowed.name
+
+
+def about(view: DagView) -> str:
+    """What the title leaves out."""
+    return view.allowed.name if is_ours(view.dag.dag_id) else purpose_of(view.dag)
 
 
 def why_started(run: Run) -> str:
