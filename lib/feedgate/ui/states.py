@@ -46,6 +46,7 @@ LOOKS = {
     "sent": Look("Sent", "blue", "send"),
     "not_sent": Look("Not sent", "gray", "link_off"),
     "off": Look("Not set up", "gray", "toggle_off"),
+    "down": Look("Not working", "red", "cancel"),
     "queued": Look("Queued", "blue", "hourglass_top"),
     "will_retry": Look("Will retry", "orange", "replay"),
     "not_reached": Look("Not reached", "gray", "do_not_disturb_on"),
@@ -119,11 +120,15 @@ def icon(state: str) -> str:
     return f":{LOOKS[state].colour}[:material/{LOOKS[state].icon}:]"
 
 
-def state_column(heading: str, width: int = 140) -> Any:
+def state_column(heading: str, width: int = 124, pinned: bool = False) -> Any:
     """For a table whose cells come from `state_cell`."""
     looks = dict.fromkeys((look.label, look.colour) for look in LOOKS.values())
     return st.column_config.MultiselectColumn(
-        heading, options=[label for label, _ in looks], color=[colour for _, colour in looks], width=width
+        heading,
+        options=[label for label, _ in looks],
+        color=[colour for _, colour in looks],
+        width=width,
+        pinned=pinned,
     )
 
 
