@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from pydantic import ValidationError
 
-from feedgate.actions import decisions
+from feedgate.actions import decisions, expecting
 from feedgate.contracts.history import describe_edit, merge
 from feedgate.contracts.model import Contract
 from feedgate.contracts.watching import Deadline
@@ -165,3 +165,24 @@ def test_a_first_deadline_is_described_and_merged():
     mine = base.but(deadline=Deadline(schedule="0 6 * * *"))
     assert describe_edit(base, mine)[-1] == "Deadline: Every day at 06:00 (UTC), with 30 minutes' grace"
     assert merge(base, mine, base.but(owner="Sales")) == mine.but(owner="Sales")
+
+
+def test_the_kept_outcomes_of_many_feeds_follow_the_clock_each_file_and_each_decision(line):
+    feeds = [f"crm.{name}" for name in "abcdefgh"]
+
+    def late_ones(moment):
+        line.go(moment)
+        found = expecting.late_feeds(line.workspace, STEWARD)
+        assert found == {f: late for f in feeds if (late := overdue(line.state(f), line.clock))}
+        return "".join(feed[-1] for feed in found)
+
+    for feed in feeds:
+        line.send("01-04 12:00", f"crm_{feed[-1]}_20260104.csv", rows(4))
+        line.expect("0 6 * * *", feed)
+    assert (late_ones("01-05 06:29:59"), late_ones("01-05 06:30")) == ("", "abcdefgh")
+    _, last = (line.send("01-05 06:30", f"crm_{name}_20260105.csv", rows(5)) for name in "ah")
+    assert late_ones("01-05 06:30:10") == "bcdefg"
+    expecting.excuse(line.workspace, STEWARD, "crm.b", [date(2026, 1, 5)], "A holiday")
+    decisions.withdraw(line.workspace, STEWARD, "crm.h", last.id, "Wrong")
+    assert late_ones("01-05 06:30:20") == "cdefgh"
+    assert late_ones("01-06 06:30") == "abcdefgh"

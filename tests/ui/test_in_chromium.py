@@ -102,7 +102,7 @@ def test_an_idle_overview_fetches_the_code_of_tables_and_filters_ahead(product, 
     fetched = set()
     page.on("response", lambda response: response.ok and fetched.add(response.url.rpartition("/")[2]))
     visit(page, product)
-    assert all(map(prefetch.files_of, prefetch.ELEMENTS)), "Streamlit has renamed one"
+    assert all(map(prefetch.files_of, prefetch.ELEMENTS + prefetch.CHARTS)), "Streamlit has renamed one"
     wanted = {name for element in prefetch.ELEMENTS for name in prefetch.files_of(element)}
     wait_for(lambda: page.wait_for_timeout(50) or wanted <= fetched, "the browser to fetch them")
     assert page.get_by_test_id("stDataFrame").count() == 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import partial
 
 from feedgate.contracts.history import describe_edit
 from feedgate.core.actor import SYSTEM, Actor, Role
@@ -42,13 +43,13 @@ _BEFORE_AND_AFTER: dict[DecisionKind, tuple[str, str]] = {
 }
 HEADINGS = ("When", "Who", "What", "Feed", "About", "Why", "Before", "After")
 
-_known: dict[str, tuple[FeedState, list[Deed]]] = {}
-
 
 def trail(workspace: Workspace, actor: Actor, since: datetime, until: datetime) -> list[Deed]:
     """Newest first. What the system did by itself is in each file's history, and not here."""
     actor.require(Role.VIEWER, "see the audit trail")
-    deeds = [deed for state in workspace.seen_by(actor).states().values() for deed in _deeds_of(state)]
+    index, deeds = workspace.seen_by(actor), []
+    for state in index.states().values():
+        deeds += index.memo.answer(state, "deeds", None, partial(_deeds_of, state))
     for deed in read_deeds(workspace.store, since, until):
         if actor.covers(deed.feed or "*"):
             deeds.append(deed)
@@ -65,17 +66,11 @@ def as_csv(deeds: Sequence[Deed]) -> bytes:
 
 
 def _deeds_of(state: FeedState) -> list[Deed]:
-    """Worked out once for each state, since a page asks for every feed's at each click."""
-    known, deeds = _known.get(state.feed, (None, []))
-    if known is not state:
-        versions = (version for version in state.versions if not version.automatic)
-        deeds = [
-            *(_of_version(state, version) for version in versions),
-            *(_of_decision(state, decision) for decision in state.decisions),
-            *_of_reprocessing(state),
-        ]
-        _known[state.feed] = state, deeds
-    return deeds
+    return [
+        *(_of_version(state, version) for version in state.versions if not version.automatic),
+        *(_of_decision(state, decision) for decision in state.decisions),
+        *_of_reprocessing(state),
+    ]
 
 
 def _of_version(state: FeedState, version: Version) -> Deed:

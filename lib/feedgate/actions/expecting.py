@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import date, datetime
+from functools import partial
 
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError
@@ -28,9 +29,13 @@ def recent_outcomes(
     workspace: Workspace, actor: Actor, feeds: Collection[str] = ()
 ) -> dict[str, list[Expected]]:
     """For each feed with a deadline, oldest first."""
-    states, now = visible_states(workspace, actor, feeds), workspace.now()
-    wanted = {feed: recent_dues(state, now) for feed, state in states.items()}
-    return indexed_outcomes(workspace.seen_by(actor), states, wanted)
+    index, states = workspace.seen_by(actor), visible_states(workspace, actor, feeds)
+    now = workspace.now().replace(second=0, microsecond=0)  # Files fall due on the minute.
+    wanted = {
+        feed: index.memo.answer(state, "recent dues", now, partial(recent_dues, state, now))
+        for feed, state in states.items()
+    }
+    return indexed_outcomes(index, states, wanted, "recent")
 
 
 def late_feeds(workspace: Workspace, actor: Actor) -> dict[str, list[Expected]]:

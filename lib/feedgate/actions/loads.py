@@ -8,7 +8,7 @@ from feedgate.intake.workspace import Workspace
 from feedgate.ledger.state import FeedState
 from feedgate.loading import catalog, notes
 from feedgate.loading.catalog import Load
-from feedgate.loading.records import Status
+from feedgate.loading.records import Published, Status
 from feedgate.store.lease import is_leased
 
 Condition = Literal["loaded", "loading", "load_queued", "load_failed", "behind", "not_loaded", "draft"]
@@ -56,6 +56,11 @@ def feed_view(workspace: Workspace, actor: Actor, state: FeedState) -> LoadView 
     return _view(workspace, load, notes.read_status(workspace.store, state.feed), state) if load else None
 
 
+def _behind(state: FeedState, load: Load, published: Published | None) -> int:
+    should, has = catalog.wanted(state, load.mode), published.deliveries if published else {}
+    return len({id for id, _ in should.items() ^ has.items()})
+
+
 def _view(workspace: Workspace, load: Load, status: Status | None, state: FeedState | None) -> LoadView:
     if status and status.state == "new":
         status = None
@@ -66,8 +71,9 @@ def _view(workspace: Workspace, load: Load, status: Status | None, state: FeedSt
     published = status.published if status else None
     behind = 0
     if state:
-        should, has = catalog.wanted(state, load.mode), published.deliveries if published else {}
-        behind = len({id for id, _ in should.items() ^ has.items()})
+        behind = workspace.index.memo.answer(
+            state, "behind", published, lambda: _behind(state, load, published)
+        )
     if status and status.state == "running" and not is_leased(workspace.store, notes.lease_name(load.name)):
         status = notes.read_status(workspace.store, load.name) or status  # It may have ended just now.
         if status.state == "running":

@@ -62,31 +62,37 @@ def split_columns(joined: str) -> tuple[str, ...]:
 
 
 def row_of_delivery(feed: str, delivery: Delivery) -> FileRow:
-    first, cause = delivery.attempts[0].cause, delivery.last.cause
-    passed = next((attempt for attempt in delivery.attempts if attempt.outcome == "passed"), None)
+    """A first load calls it for each delivery ever made, so the usual one costs as little as it can."""
+    arrival, attempts, problems = delivery.arrival, delivery.attempts, delivery.problems
+    first, cause = attempts[0], attempts[-1].cause
+    judged_at = first.by.at.timestamp()
     return FileRow(
-        delivery.id,
+        arrival.id,
         feed,
         delivery.key,
         delivery.key.partition("/")[0],
         delivery.status,
         delivery.size,
-        delivery.arrival.arrived_at.timestamp(),
-        delivery.arrival.data_date,
-        len(delivery.attempts),
-        delivery.attempts[0].by.at.timestamp(),
-        _seconds(passed.by.at if passed else None),
+        arrival.arrived_at.timestamp(),
+        arrival.data_date,
+        len(attempts),
+        judged_at,
+        judged_at if first.outcome == "passed" else _passed_at(delivery),
         delivery.row_count,
         cause.code if cause else None,
         "\0".join(cause.columns) if cause else "",
-        next((p.message for p in delivery.problems if cause and p.code == cause.code), ""),
+        next((p.message for p in problems if p.code == cause.code), "") if cause else "",
         _seconds(delivery.standing_since),
-        period=delivery.arrival.period,
-        first_cause=first.code if first else None,
-        released_at=_seconds(_released_at(delivery)) if first else None,
-        is_unusual=any(problem.code == UNUSUAL for problem in delivery.problems),
+        period=arrival.period,
+        first_cause=first.cause.code if first.cause else None,
+        released_at=_seconds(_released_at(delivery)) if first.cause else None,
+        is_unusual=bool(problems) and any(problem.code == UNUSUAL for problem in problems),
         set_aside=delivery.set_aside,
     )
+
+
+def _passed_at(delivery: Delivery) -> float | None:
+    return _seconds(next((each.by.at for each in delivery.attempts if each.outcome == "passed"), None))
 
 
 def _released_at(delivery: Delivery) -> datetime | None:

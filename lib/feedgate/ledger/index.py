@@ -15,6 +15,7 @@ from feedgate.ledger.file_rows import TABLE, FileRow, row_of_delivery, row_of_ob
 from feedgate.ledger.format import LedgerError
 from feedgate.ledger.identity import delivery_id
 from feedgate.ledger.log import Ledger
+from feedgate.ledger.memo import Memo
 from feedgate.ledger.records import Delivery
 from feedgate.ledger.routes import Routes, read_routes
 from feedgate.ledger.state import FeedState
@@ -40,6 +41,7 @@ class Index:
         self._in_flux: dict[object, set[str]] = {}  # For each listing under way, the keys that have moved.
         self._unrecorded: dict[str, dict[str, ObjectInfo]] = {place: {} for place in layout.PLACES}
         self._routes = Routes()
+        self.memo = Memo()
         self.revision = 0  # Grows with every change, so that a page can tell when to draw again.
         self.listed: set[layout.Place] = set()
         self.unreadable: dict[str, str] = {}  # Feeds whose log cannot be read, with the reason.
@@ -216,7 +218,7 @@ class IndexView:
     """The index as one actor may see it: `files` has only the rows of their feeds."""
 
     def __init__(self, index: Index, actor: Actor) -> None:
-        self._index, self._actor = index, actor
+        self._index, self._actor, self.memo = index, actor, index.memo
 
     def states(self) -> dict[str, FeedState]:
         return {feed: state for feed, state in self._index.states().items() if self._actor.covers(feed)}

@@ -6,7 +6,7 @@ A feed leaves a marker when its rows change, so that finding the work costs one 
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from feedgate.core.threads import side_by_side
 from feedgate.ledger.identity import digest
@@ -44,7 +44,7 @@ def write_status(store: Store, status: Status) -> None:
 def statuses(store: Store) -> dict[str, Status]:
     """One listing, and a read for each that has changed."""
     listed = (info for info in store.list(_STATUS) if "/." not in info.key)
-    return {status.name: status for info in listed if (status := _status_at(store, info))}
+    return {status.name: status for status in side_by_side(partial(_status_at, store), listed) if status}
 
 
 @lru_cache(maxsize=2048)

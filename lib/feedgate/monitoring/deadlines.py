@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from zoneinfo import ZoneInfo
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 LOOKBACK = timedelta(days=30)
 LONGEST_PERIOD = timedelta(days=93)  # A quarter's file is dated by its first day.
 _LONGEST_GAP = timedelta(days=400)
+_FEW_FEEDS = 5
 
 Result = Literal["on_time", "arrived_late", "missing", "repeated", "unusable", "excused"]
 WORDS: dict[Result, str] = {
@@ -159,21 +161,33 @@ def _match(of_day: Sequence[Due], files: Sequence[Sent], are_snapshots: bool) ->
 
 
 def indexed_outcomes(
-    index: "IndexView", states: Mapping[str, FeedState], wanted: Mapping[str, Sequence[Due]]
+    index: "IndexView", states: Mapping[str, FeedState], wanted: Mapping[str, Sequence[Due]], topic: str
 ) -> dict[str, list[Expected]]:
-    """For many feeds, with one query for the files that can matter."""
+    """For many feeds. They are kept under `topic` until a feed, or what is wanted of it, changes."""
     found = {feed: of_feed for feed, of_feed in wanted.items() if of_feed}
-    if not found:
-        return {}
-    days = [due.data_date for of_feed in found.values() for due in of_feed]
+    files: dict[str, list[Sent]] = {}
+
+    def work_out(feed: str) -> list[Expected]:
+        if feed not in files:  # Mostly one feed has changed. Where several have, one query serves them all.
+            files.update(_sent(index, found if len(files) >= _FEW_FEEDS else {feed: found[feed]}))
+        return outcomes(states[feed], found[feed], files[feed])
+
+    return {
+        feed: index.memo.answer(states[feed], topic, found[feed], partial(work_out, feed)) for feed in found
+    }
+
+
+def _sent(index: "IndexView", wanted: Mapping[str, Sequence[Due]]) -> dict[str, list[Sent]]:
+    """The files that can matter."""
+    days = [due.data_date for of_feed in wanted.values() for due in of_feed]
     margin = timedelta(days=1)  # For an undated file in another zone.
     rows = index.query(
         f"""SELECT feed, {", ".join(Sent._fields)} FROM files
-            WHERE attempts > 0 AND data_date <= $2 AND list_contains($4, feed)
+            WHERE attempts > 0 AND data_date <= $2 AND feed IN (SELECT unnest($4))
               AND (data_date >= $1 OR length(period) < 10 AND data_date >= $3)""",
-        [min(days) - margin, max(days) + margin, min(days) - LONGEST_PERIOD, list(found)],
+        [min(days) - margin, max(days) + margin, min(days) - LONGEST_PERIOD, list(wanted)],
     )
-    files: dict[str, list[Sent]] = {feed: [] for feed in found}
+    files: dict[str, list[Sent]] = {feed: [] for feed in wanted}
     for row in rows:
         files[row[0]].append(Sent._make(row[1:]))
-    return {feed: outcomes(states[feed], of_feed, files[feed]) for feed, of_feed in found.items()}
+    return files

@@ -14,6 +14,10 @@ from feedgate.contracts.watching import Deadline
 from feedgate.ledger.state import FeedState
 
 _DAY = timedelta(days=1)
+_EPOCH, _STRETCH = (
+    datetime(1970, 1, 1, tzinfo=UTC),
+    14 * _DAY,
+)  # Times are worked out, and kept, by the stretch.
 
 
 class Due(NamedTuple):
@@ -36,7 +40,9 @@ def dues(state: FeedState, start: datetime, end: datetime) -> list[Due]:
     ]
     added_since = state.contract.deadline.holidays if state.contract.deadline else ()
     # Far enough back to meet whichever earlier time has asked for the same data date.
-    lags = [abs(deadline.days_behind) for deadline, _ in terms if deadline and deadline.is_once_a_day]
+    deadlines = [deadline for deadline, _ in terms if deadline]
+    can_repeat = len(deadlines) > 1 or any(deadline.behind_in == "working_days" for deadline in deadlines)
+    lags = [abs(deadline.days_behind) for deadline in deadlines if deadline.is_once_a_day and can_repeat]
     earliest = start - (16 + 2 * max(lags)) * _DAY if lags else start
     found: list[Due] = []
     asked: set[date] = set()
@@ -64,8 +70,8 @@ def dues_under(
 ) -> Iterator[Due]:
     grace = timedelta(minutes=deadline.grace_minutes)
     first, last = (start - grace).astimezone(UTC), (end - grace).astimezone(UTC)
-    for month in range(first.year * 12 + first.month - 1, last.year * 12 + last.month):
-        for at, day in _times_in(deadline.schedule, deadline.timezone, month):
+    for stretch in range((first - _EPOCH) // _STRETCH, (last - _EPOCH) // _STRETCH + 1):
+        for at, day in _times_in(deadline.schedule, deadline.timezone, stretch):
             if first < at <= last and day not in holidays:
                 yield Due(data_date_for(day, deadline, holidays), at, at + grace, deadline.timezone)
 
@@ -81,10 +87,10 @@ def data_date_for(day: date, deadline: Deadline, holidays: Collection[date] = ()
     return day
 
 
-@lru_cache(maxsize=2048)
-def _times_in(schedule: str, timezone: str, month: int) -> tuple[tuple[datetime, date], ...]:
-    """Each with its local day. `month` counts UTC months from the year 0."""
-    start, end = (datetime(m // 12, m % 12 + 1, 1, tzinfo=UTC) for m in (month, month + 1))
+@lru_cache(maxsize=16_384)
+def _times_in(schedule: str, timezone: str, stretch: int) -> tuple[tuple[datetime, date], ...]:
+    """Each with its local day."""
+    start, end = (_EPOCH + number * _STRETCH for number in (stretch, stretch + 1))
     local = CronSim(schedule, (start - _DAY).astimezone(ZoneInfo(timezone)))
     times = takewhile(lambda pair: pair[0] < end, ((at.astimezone(UTC), at.date()) for at in local))
     return tuple(pair for pair in times if pair[0] >= start)

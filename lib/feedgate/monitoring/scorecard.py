@@ -51,7 +51,7 @@ def scorecard(
     instant = timedelta(microseconds=1)
     wanted = {feed: dues(state, start - instant, min(end - instant, now)) for feed, state in states.items()}
     results: dict[str, Counter[str]] = {}
-    for feed, found in indexed_outcomes(index, states, wanted).items():
+    for feed, found in indexed_outcomes(index, states, wanted, "month").items():
         partner = feed if by_feed else feed.partition(".")[0]
         results.setdefault(partner, Counter()).update(one.result for one in found)
     rows = index.query(

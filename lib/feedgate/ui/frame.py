@@ -15,7 +15,7 @@ from feedgate.ui.brand import NAVIGATED
 from feedgate.ui.desk import Desk, current_desk, deployment
 from feedgate.ui.following import show_followed_run
 from feedgate.ui.identity import SignInNeededError
-from feedgate.ui.prefetch import fetch_code_ahead
+from feedgate.ui.prefetch import CHARTS, fetch_code_ahead
 from feedgate.ui.text import plain
 
 _PATIENCE = 3.0
@@ -48,6 +48,11 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
         st.stop()
     sign_in.follow_kept_link(title == "Overview")
     refresher = deployment()[1]
+    with st.sidebar.empty():
+        if (
+            not desk.workspace.index.listed
+        ):  # While the server reads the store, the browser has nothing to do.
+            fetch_code_ahead(CHARTS)
     is_loaded = refresher.look(_PATIENCE)
     if is_loaded and is_new_visit:
         refresher.catch_up(st.query_params.get("feed"))
