@@ -1,11 +1,11 @@
 """What needs me now?"""
 
-from feedgate.ui import attention, health_grid, parts, services, today
+from feedgate.ui import attention, feedback, health_grid, parts, services, today
 from feedgate.ui.frame import page
 
 with page("Overview", live=True) as desk:
     decisions, side = parts.main_and_side(240)
-    with decisions:
+    with decisions, feedback.explained():
         attention.show_decisions(desk)
     with side:
         today.show_today(desk)

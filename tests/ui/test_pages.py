@@ -1,4 +1,4 @@
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import pytest
 from streamlit import config
@@ -6,10 +6,13 @@ from streamlit.testing.v1 import AppTest
 
 from feedgate.actions import decisions
 from feedgate.core.masking import inert
+from feedgate.store.folder import FolderStore
+from feedgate.store.protocol import StoreUnavailableError
 from feedgate.ui import services
 from feedgate.ui.desk import deployment
 from tests.support.dashboard import APP, click, labelled, words_on
 from tests.support.desk import FEED, STEWARD
+from tests.support.faults import READS
 from tests.support.waiting import wait_for
 
 ADVICE = {
@@ -237,6 +240,18 @@ def test_overview_gathers_each_services_state_once_and_names_one_that_is_down(dr
     with patch.object(services, "_findings", wraps=services._findings) as gathered:
         app.run()
     assert gathered.call_count == 1
+
+
+def test_a_store_that_goes_away_is_one_error_above_what_is_still_known(desk, draw, monkeypatch):
+    desk.daily(1, GOOD)
+    app = draw("overview")
+    for name in READS:
+        monkeypatch.setattr(FolderStore, name, Mock(side_effect=StoreUnavailableError("No answer.")))
+    wait_for(lambda: deployment()[1].look(0) and deployment()[1].error, "the next refresh")
+    [error] = app.run().error
+    assert "may be out of date" in error.value
+    assert "until the store answers again" in words_on(app)
+    assert (app.metric[0].label, app.metric[0].value) == ("Passed", "1")
 
 
 def test_a_buttons_error_is_a_toast_once_and_stays_on_the_page(desk, draw, monkeypatch):

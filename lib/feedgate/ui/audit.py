@@ -31,6 +31,7 @@ def show_trail(desk: Desk) -> None:
             _RANGES,
             format_func=_RANGES.__getitem__,
             label_visibility="collapsed",
+            width=130,
             **url.bound("days", _RANGES, "31"),
         )
         every = audit.trail(*desk, now - timedelta(days=int(days)), now + timedelta(minutes=5))

@@ -12,11 +12,22 @@ from feedgate.ui.desk import Desk, current_desk
 from feedgate.ui.text import plain
 
 Arguments = ParamSpec("Arguments")
-_NEWS, _DIALOG = "news", "open dialog"
+_NEWS, _DIALOG, _OUTAGE = "news", "open dialog", "outage"
 
 
 def show_error(error: Exception) -> None:
-    st.error(plain(describe(error)), icon=":material/error:")
+    if (message := describe(error)) == st.session_state.get(_OUTAGE):
+        st.caption(":material/cloud_off: This cannot be done or shown until the store answers again.")
+    else:
+        st.error(plain(message), icon=":material/error:")
+
+
+def show_outage(error: Exception | None) -> None:
+    """Said once, at the top of the page. Parts that fail for the same cause then only refer to it."""
+    st.session_state[_OUTAGE] = message = error and describe(error)
+    if message:
+        meanwhile = "What is shown may be out of date. This page comes back by itself."
+        st.error(f"{plain(message)}  \n{meanwhile}", icon=":material/error:")
 
 
 @contextmanager

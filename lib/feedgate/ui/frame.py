@@ -59,12 +59,11 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
     with st.sidebar:
         _show_footing(desk)
         every = _OTHERWISE
-        if is_live := live or not is_loaded:
+        if is_live := live or not is_loaded or bool(refresher.error):
             every = _WHILE_FILES_WAIT if not is_loaded or files.has_news_coming(*desk) else _WHILE_LIVE
         st.fragment(_redraw_on_change, run_every=every)(_what_is_known(desk) if is_live else None)
     with heading, feedback.explained():
-        if refresher.error:
-            feedback.show_error(refresher.error)
+        feedback.show_outage(refresher.error)
         feedback.show_news()
         show_followed_run()
     if not is_loaded:

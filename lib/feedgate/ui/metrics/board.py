@@ -11,7 +11,7 @@ from feedgate.actions import alerts, metrics
 from feedgate.core.words import readable_duration, readable_size
 from feedgate.monitoring import alarms
 from feedgate.monitoring.series import MEASURES, Figures, Values
-from feedgate.ui import parts, states, url
+from feedgate.ui import feedback, parts, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.metrics.charts import PALETTE, Chart, Trace, Unit, show_chart, titled
 from feedgate.ui.metrics.controls import PERIOD_WORDS, View, ask_view
@@ -42,7 +42,8 @@ def show_board(desk: Desk, topic: str) -> None:
             url.link("files", "Go to Files", ":material/folder_open:")
         return
     view, toolbar = ask_view(desk)
-    _show_alarms(desk)
+    with feedback.explained():  # They are read from the store, which the charts do not need.
+        _show_alarms(desk)
     periods, charts = view.asked.periods, list(TOPICS[topic](desk, view))
     starts = periods.starts
     # Those with legends come first, and need the width.
