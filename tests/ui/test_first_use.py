@@ -200,7 +200,7 @@ def test_find_last_tuesdays_file_who_approved_its_schema_and_where_its_rows_went
 
 
 def test_start_a_dag_and_a_dispatch_and_see_both_finish(product, page, tmp_path):
-    """Sample data is never dispatched, so this has a store of its own, beside the shared Airflow."""
+    """On a dashboard of its own, which has GitHub set up and uses the shared Airflow."""
     with (
         github_server() as github,
         running_product(tmp_path / "up", variables=github.variables | variables_for(product.airflow)) as own,

@@ -89,7 +89,7 @@ def test_cloudwatch_is_charted_from_before_the_ledger(draw, moto_s3, monkeypatch
     CloudWatch(CloudWatchSettings(**settings)).put(
         [Datum(Series("FileProcessed"), "Count", FIRST.timestamp(), 1)] * 3
     )
-    counts = traces(draw("metrics", tab="CloudWatch"))["FileProcessed (Sum)"]
+    counts = traces(draw("metrics", tab="CloudWatch"))["FileProcessed"]
     assert (len(counts), sum(counts), set(counts)) == (30, 3, {0, 3})
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from datetime import timedelta
 from fnmatch import fnmatchcase
 
@@ -11,6 +12,7 @@ from feedgate.core.threads import side_by_side
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.identity import digest
 
+_KEY = re.compile(r"reports/deliveries_[\w-]+\.csv$")
 _HEADINGS = ("feed", "file", "data_date", "arrived_at", "status", "rows", "cause")
 
 
@@ -37,3 +39,16 @@ def write_delivery_report(
     key = f"reports/deliveries_{workspace.now():%Y-%m-%d}_{digest(run_id)[:6]}.csv"
     workspace.store.write(key, text.getvalue().encode())
     return workspace.store.url(key)
+
+
+def report_key(workspace: Workspace, address: str) -> str | None:
+    """None unless the address is that of a report in this store."""
+    found = _KEY.search(address)
+    return found[0] if found and workspace.store.url(found[0]) == address else None
+
+
+def read_delivery_report(workspace: Workspace, actor: Actor, address: str) -> bytes:
+    actor.require(Role.VIEWER, "download a report", "*")  # It can name any feed's files.
+    if not (key := report_key(workspace, address)) or not (blob := workspace.store.read(key)):
+        raise InvalidRequestError("That report is not in the store. Start a new run to write another.")
+    return blob.data

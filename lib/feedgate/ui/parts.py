@@ -99,10 +99,9 @@ def title_row(title: str) -> DeltaGenerator:
         return st.container(horizontal=True, width="content", gap="xsmall")
 
 
-@contextmanager
-def facts_row(looks: Sequence[str], *facts: object) -> Iterator[None]:
-    """States, and the facts that are not empty. Links are drawn inside."""
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        words = plain(" · ".join(str(fact) for fact in facts if fact))
-        st.markdown(f"{' '.join(map(states.badge, looks))} &ensp; :gray[{words}]", width="content")
-        yield
+def facts_row(looks: Sequence[str], *facts: object) -> DeltaGenerator:
+    """States, and the facts that are not empty. Gives the row, for links."""
+    row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
+    words = plain(" · ".join(str(fact) for fact in facts if fact))
+    row.markdown(f"{' '.join(map(states.badge, looks))} &ensp; :gray[{words}]", width="content")
+    return row

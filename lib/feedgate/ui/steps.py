@@ -24,7 +24,10 @@ def show_steps(desk: Desk, steps: Iterable[Step]) -> None:
     """Newest first. Of steps with one time, the one given later counts as newer."""
     for step in reversed(sorted(steps, key=lambda step: step.at)):  # noqa: C413
         detail = " · ".join(filter(None, (desk.when(step.at), step.detail)))
-        link = f" &ensp; [{plain(step.link[0])}]({quote(step.link[1], safe=':/?=&%')})" if step.link else ""
+        link = ""
+        if step.link:
+            label = plain(step.link[0]).replace(" ", "&nbsp;")
+            link = f"&ensp; [{label}]({quote(step.link[1], safe=':/?=&%')})"
         st.markdown(f"{step.icon} **{plain(step.title)}**{link}  \n:gray[{plain(detail)}]")
         if step.note:
             st.expander("The note", type="compact").text(step.note)

@@ -10,7 +10,7 @@ from feedgate.monitoring.periods import Periods
 from feedgate.monitoring.publishing import UNITS
 from feedgate.monitoring.series import Statistic, Values
 from feedgate.services.cloudwatch import Series
-from feedgate.ui import parts, url
+from feedgate.ui import parts, states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.metrics.charts import Chart, Trace, Unit, show_chart
 from feedgate.ui.metrics.controls import ask_view
@@ -54,15 +54,17 @@ def show_cloudwatch(desk: Desk) -> None:
     columns: dict[str, Values] = {}
     with st.grid(3, min_column_width=300):
         for number, (series, statistic) in enumerate(asked):
-            title, unit = f"{series} ({statistic})", _UNITS.get(UNITS.get(series.name, ""), "number")
+            title, unit = str(series), _UNITS.get(UNITS.get(series.name, ""), "number")
             # Where the earlier points are coarser, they cannot be laid over these.
             old = (
                 (earlier[2][number] + [None] * len(starts))[: len(starts)]
                 if earlier and earlier[1] == seconds
                 else None
             )
-            columns[title] = found[number]
-            chart = Chart(title, unit, [Trace(title, found[number])], as_bars=statistic == "Sum", before=old)
+            colour = states.HEX["red" if series.name == "FileFailed" else "blue"]
+            trace = Trace(title, found[number], colour)
+            chart = Chart(title, unit, [trace], as_bars=statistic == "Sum", before=old, statistic=statistic)
+            columns[chart.exact_title] = found[number]
             show_chart(chart, starts, seconds)
     st.caption(f"Each point is {readable_age(timedelta(seconds=seconds))}. Late points take hours to appear.")
     with toolbar:

@@ -12,6 +12,7 @@ from feedgate.core.words import counted
 from feedgate.services.airflow import OUR_DAGS, Run
 from feedgate.ui import feedback
 from feedgate.ui.desk import Desk
+from feedgate.ui.runs.words import title_of
 from feedgate.ui.text import plain
 
 
@@ -33,7 +34,7 @@ def retry(desk: Desk, runs: Sequence[Run]) -> None:
     st.session_state.pop("runs chosen", None)
 
 
-@feedback.dialog("Cancel", "small")
+@feedback.dialog("Cancel runs", "small")
 def cancel_dialog(desk: Desk, runs: Sequence[Run]) -> None:
     st.markdown("Running tasks are stopped, and what they have done stays. A cancelled run can be retried.")
     if st.button(f"Cancel {counted(len(runs), 'run')}", type="primary", key="confirm cancel"):
@@ -50,9 +51,9 @@ def unpause(desk: Desk, name: str) -> None:
     feedback.announce(f"Unpaused {name}")
 
 
-@feedback.dialog("Pause", "small")
+@feedback.dialog("Pause a DAG", "small")
 def _pause_dialog(desk: Desk, view: DagView) -> None:
-    st.markdown(f"No new run of **{plain(view.allowed.name)}** starts until someone unpauses it.")
+    st.markdown(f"No new run of **{plain(title_of(view))}** starts until someone unpauses it.")
     if view.dag.dag_id in OUR_DAGS:
         st.warning("Feedgate's own work waits meanwhile, for every feed.", icon=":material/warning:")
     if st.button("Pause", type="primary", key="confirm pause"):

@@ -1,16 +1,19 @@
 """One run: how it stands, why it failed, what it gave and which files it handled."""
 
 import json
+from functools import partial
+from pathlib import PurePosixPath
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from feedgate.actions.delivery_report import read_delivery_report, report_key
 from feedgate.actions.runs import browsing
 from feedgate.actions.runs.access import may_run
 from feedgate.actions.runs.browsing import RunView
 from feedgate.core.errors import FeedgateError
 from feedgate.core.words import counted
-from feedgate.services.airflow import INGEST_DAG, REPROCESS_DAG, RunState
+from feedgate.services.airflow import INGEST_DAG, REPORT_DAG, REPROCESS_DAG, RunState
 from feedgate.services.airflow.model import TaskRun
 from feedgate.store.layout import path_of
 from feedgate.ui import feedback, parts, states, url
@@ -18,7 +21,7 @@ from feedgate.ui.desk import Desk
 from feedgate.ui.live import redraw_when_changed
 from feedgate.ui.runs import controls
 from feedgate.ui.runs.words import look_of, took, why_started
-from feedgate.ui.tables import show_records
+from feedgate.ui.tables import show_records, text_column
 from feedgate.ui.text import plain
 
 _MOST_BARS = 60
@@ -42,7 +45,8 @@ def show_run(desk: Desk, dag_id: str, run_id: str) -> None:
             _show_failure(desk, view)
         _show_timeline(desk, view)
     with right:
-        _show_values(view)
+        _show_values(desk, view)
+        st.caption(plain(f"In Airflow: {dag_id}, run {run_id}"))
     if dag_id in (INGEST_DAG, REPROCESS_DAG):
         _show_files(desk, view)
     redraw_when_changed(view, ask, 10 if view.run.finished else 1)
@@ -73,8 +77,7 @@ def _show_heading(desk: Desk, view: RunView) -> None:
         run.seconds is not None and f"took {took(run.seconds)}",
         is_cancelled and f"cancelled by {view.cancelled_by}",
     )
-    with parts.facts_row(["cancelled" if is_cancelled else look_of(run.state)], *facts):
-        st.caption(plain(f"{run.dag_id}, run {run.run_id}"))
+    parts.facts_row(["cancelled" if is_cancelled else look_of(run.state)], *facts)
 
 
 def _show_failure(desk: Desk, view: RunView) -> None:
@@ -90,8 +93,7 @@ def _show_failure(desk: Desk, view: RunView) -> None:
         icon=":material/error:",
     )
     if log.tail:
-        st.caption("The end of its log")
-        st.container(height=230, border=False, autoscroll=True).code(log.tail, language=None, wrap_lines=True)
+        st.expander("The end of its log, for an engineer").code(log.tail, language=None, wrap_lines=True)
 
 
 def _show_timeline(desk: Desk, view: RunView) -> None:
@@ -138,13 +140,23 @@ def _bar_label(task: TaskRun) -> str:
     return f"<b>{task.label}</b><br>{', '.join(filter(None, facts))}"
 
 
-def _show_values(view: RunView) -> None:
+def _show_values(desk: Desk, view: RunView) -> None:
     if view.result is not None or (view.allowed.result_task and not view.run.finished):
         st.subheader("Result", anchor=False)
         if view.result is None:
             st.caption("It comes when the run ends.")
         else:
             _show_value(view.result)
+        if view.run.dag_id == REPORT_DAG and (key := report_key(desk.workspace, str(view.result))):
+            st.download_button(
+                "Download the report",
+                partial(read_delivery_report, *desk, str(view.result)),
+                PurePosixPath(key).name,
+                "text/csv",
+                type="primary",
+                icon=":material/download:",
+                on_click="ignore",
+            )
     if view.run.conf and view.run.dag_id != REPROCESS_DAG:
         st.subheader("Started with", anchor=False)
         _show_value(view.run.conf)
@@ -175,6 +187,6 @@ def _show_files(desk: Desk, view: RunView) -> None:
         },
         "The files that this run judged",
         lambda file_id: url.open_page("files", file=file_id),
-        {"Verdict": states.state_column("Verdict")},
+        {"Verdict": states.state_column("Verdict", pinned=True), "Detail": text_column(200)},
         most_rows=8,
     )

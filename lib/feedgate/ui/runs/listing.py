@@ -126,12 +126,13 @@ def _show_list(desk: Desk, views: Sequence[DagView]) -> None:
         wanted = st.segmented_control(
             "State",
             _FILTERS,
+            format_func=lambda name: "Under way" if name == "Live" else name,
             required=True,
             size="large",
             label_visibility="collapsed",
             **url.bound("state", _FILTERS, "All", resets),
         )
-        only = parts.filter_box("DAG", "of", list(allowed), names.__getitem__, 220, resets)
+        only = parts.filter_box("DAG", "of", list(allowed), names.__getitem__, 200, resets)
     # The tick runs each minute, and would bury the rest.
     dag_ids = [only] if only else [each for each in allowed if each != TICK_DAG or wanted == "Failed"]
     asked = st.query_params.get("page", "")
@@ -164,7 +165,7 @@ def _show_buttons(chosen: Sequence[Run]) -> None:
     live = [run for run in chosen if not run.finished]
     for verb, runs, action, hint in (
         ("Retry", failed, controls.retry, "Tick failed runs in the table. Their failed tasks run again."),
-        ("Cancel", live, controls.cancel_dialog, "Tick live runs in the table."),
+        ("Cancel", live, controls.cancel_dialog, "Tick runs that are under way in the table."),
     ):
         label = f"{verb} {counted(len(runs), 'run')}" if runs else verb
         st.button(label, key=f"{verb} chosen", on_click=action, args=(runs,), disabled=not runs, help=hint)
