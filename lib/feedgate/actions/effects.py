@@ -13,7 +13,6 @@ from feedgate.contracts.model import Column, Contract
 from feedgate.contracts.types import fits, read_together
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import FeedgateError
-from feedgate.core.threads import REQUEST_THREADS
 from feedgate.intake import clean
 from feedgate.intake.examining import Examiner
 from feedgate.intake.verdict import Candidate, decide
@@ -119,13 +118,8 @@ def _simulate(
 ) -> Effect:
     """Judges as the pipeline would, oldest first, each file on top of the last. Nothing is stored."""
     ledger, deliveries = workspace.ledger, oldest_first(deliveries)
-    with ThreadPoolExecutor(REQUEST_THREADS) as pool:
-        # By entry, since a batch's profiles share one, and the cache of entries is not large.
-        entries = pool.map(
-            partial(ledger.entry, state.feed), {delivery.last.entry for delivery in deliveries}
-        )
-        verdicts = {(e.number, j.arrival.id): j for e in entries for j in e.events if isinstance(j, Judged)}
-    stored = [verdicts[delivery.last.entry, delivery.id].profile or Profile() for delivery in deliveries]
+    verdicts = {verdict.arrival.id: verdict for verdict in ledger.verdicts(state.feed, deliveries)}
+    stored = [verdicts[delivery.id].profile or Profile() for delivery in deliveries]
     with ThreadPoolExecutor(_READ_THREADS) as pool:
         profiles = list(pool.map(partial(_profile_under, workspace, state, contract), deliveries, stored))
 
@@ -150,13 +144,14 @@ def _simulate(
         if isinstance(profile, str):
             return FileEffect(delivery, None, profile)
         candidate = Candidate(delivery.arrival, delivery.key, delivery.size, delivery.sha256)
-        examine = partial(rules.results, delivery, verdicts[delivery.last.entry, delivery.id])
+        examine = partial(rules.results, delivery, verdicts[delivery.id])
         try:
             verdict = decide(draft, candidate, partial(_itself, profile), example, examine, lookup)
         except FeedgateError as error:
             return FileEffect(delivery, None, str(error))
         for event in verdict.events:
             draft.apply(event, by, number)
+        draft.open.clear()  # Nothing will be carried out, and the list would grow with each file.
         lookup.add(delivery.id)
         passed[delivery.id], cause = profile, verdict.judged.cause
         message = next((p.message for p in verdict.judged.problems if cause and p.code == cause.code), "")

@@ -1,10 +1,8 @@
 """Choosing a feed's rules: what its history suggests, what a rule would have done, and how they have fared."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 
 from feedgate.actions.secrecy import require_sight_of_other_feed
 from feedgate.contracts.evolving import Timing, absorb
@@ -15,7 +13,6 @@ from feedgate.contracts.rules.suggesting import Suggestion, suggest
 from feedgate.contracts.rules.vetting import vet
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import FeedgateError
-from feedgate.core.threads import REQUEST_THREADS
 from feedgate.intake import clean
 from feedgate.intake.examining import Examiner
 from feedgate.intake.workspace import Workspace
@@ -38,8 +35,7 @@ def suggestions(workspace: Workspace, actor: Actor, contract: Contract) -> list[
     actor.require(Role.VIEWER, "see a feed", contract.feed)
     state = workspace.ledger.known_state(contract.feed)
     recent = oldest_first(state.live())[-FILES_LEARNED_FROM:]
-    with ThreadPoolExecutor(REQUEST_THREADS) as pool:
-        profiles = pool.map(partial(workspace.ledger.profile, state), recent)
+    profiles = (verdict.profile for verdict in workspace.ledger.verdicts(state.feed, recent))
     files = [(d.arrival.data_date, p) for d, p in zip(recent, profiles, strict=True) if p]
     # The saved columns, so that an edit that is not saved, or not allowed, unmasks nothing.
     marked = sensitive_keys([contract])

@@ -132,6 +132,12 @@ class Ledger:
         entry = self.entry(feed, (attempt or delivery.last).entry)
         return next(e for e in entry.events if isinstance(e, Judged) and e.arrival.id == delivery.id)
 
+    def verdicts(self, feed: str, deliveries: Sequence[Delivery]) -> list[Judged]:
+        """The last of each. A batch's verdicts share an entry, which is read once."""
+        entries = side_by_side(partial(self.entry, feed), {delivery.last.entry for delivery in deliveries})
+        found = {(e.number, j.arrival.id): j for e in entries for j in e.events if isinstance(j, Judged)}
+        return [found[delivery.last.entry, delivery.id] for delivery in deliveries]
+
     def profile(self, state: FeedState, delivery: Delivery) -> Profile | None:
         """A duplicate has its original's."""
         if delivery.duplicate_of:

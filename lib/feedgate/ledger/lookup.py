@@ -17,19 +17,21 @@ class Lookup:
         # Dictionaries, as sets that keep the order of the log.
         self._by_content = defaultdict[str | None, dict[str, None]](dict)
         self._by_period = defaultdict[tuple[str | None, tuple[int, ...]], dict[str, None]](dict)
-        self._by_age = sorted(state.deliveries, key=self._age_of)
         self._live = {delivery.id: delivery for delivery in state.live()}
+        # Only those that have been live, so that thousands of held files need not be stepped over.
+        self._by_age, self._aged = sorted(self._live, key=self._age_of), set(self._live)
         for delivery in state.deliveries.values():
             self._file(delivery)
 
     def add(self, delivery_id: str) -> None:
         self._file(self._deliveries[delivery_id])
-        if len(self._by_age) < len(self._deliveries):
-            insort(self._by_age, delivery_id, key=self._age_of)
         judged = self._deliveries[delivery_id]
         self._live.pop(delivery_id, None)
         if judged.is_live:
             self._live[delivery_id] = judged
+            if delivery_id not in self._aged:
+                self._aged.add(delivery_id)
+                insort(self._by_age, delivery_id, key=self._age_of)
         for rival in self.covering_same_as(judged.arrival):
             if not rival.is_live:
                 self._live.pop(rival.id, None)

@@ -1,5 +1,6 @@
 """A file's problems, columns and first rows."""
 
+from collections import Counter
 from functools import partial
 
 import streamlit as st
@@ -87,9 +88,9 @@ def show_rows(preview: Preview) -> None:
     _say_if_partial(profile)
     names = [column.name for column in profile.columns]
     # A broken header can repeat a name, and Streamlit reserves `_index`.
+    uses = Counter(names)
     headings = [
-        name if names.count(name) == 1 and name != "_index" else f"{name} ({i + 1})"
-        for i, name in enumerate(names)
+        name if uses[name] == 1 and name != "_index" else f"{name} ({i + 1})" for i, name in enumerate(names)
     ]
     columns = {heading: [row[i] for row in preview.rows] for i, heading in enumerate(headings)}
     show_table(columns, "The file's first rows", most_rows=15)
