@@ -109,12 +109,14 @@ def views(desk: Desk) -> Iterator[View]:
 
 
 def draw(page: str, parameters: dict[str, str]) -> tuple[list[float], list[str]]:
-    """The seconds of a new visitor's first two draws, and the names of the other tabs."""
+    """The seconds of a visitor's first two draws of it, and the names of the other tabs."""
     from streamlit.testing.v1 import AppTest
 
     from tests.support.dashboard import APP
 
-    app, seconds = AppTest.from_file(APP, default_timeout=300).switch_page(f"pages/{page}.py"), []
+    app, seconds = AppTest.from_file(APP, default_timeout=300), []
+    app.switch_page("pages/runs.py").run()  # AppTest takes half a second to set itself up.
+    app.switch_page(f"pages/{page}.py")
     app.query_params.update(parameters)
     for _ in range(2):
         started = time.perf_counter()

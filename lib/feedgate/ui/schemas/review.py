@@ -19,6 +19,7 @@ from feedgate.ui.following import release
 from feedgate.ui.loads.mentions import show_loads_using
 from feedgate.ui.schemas import corrections
 from feedgate.ui.schemas.viewer import show_diff
+from feedgate.ui.session import remembered
 from feedgate.ui.text import plain
 
 
@@ -76,7 +77,7 @@ def _show_decision(desk: Desk, group: Group, proposal: Proposal) -> None:
         count = 0
     else:
         edits = describe_edit(current, proposal.contract) if proposal.contract != current else ()
-        effect = effects.effect_of_contract(*desk, proposal.contract, proposal.delivery.id)
+        effect = _effect(desk, proposal)
         show_effect(effect)
         count = 0 if effect.undecided else len(effect.released)
         if edits:
@@ -113,6 +114,14 @@ def _show_decision(desk: Desk, group: Group, proposal: Proposal) -> None:
                 args=(group.feed, group.ids),
                 disabled=desk.is_read_only,
             )
+
+
+def _effect(desk: Desk, proposal: Proposal) -> effects.Effect:
+    ask = partial(effects.effect_of_contract, *desk, proposal.contract, proposal.delivery.id)
+    if proposal.contract.rules:  # They can look at other feeds, and remember their own results.
+        return ask()
+    question = (proposal.state.number, proposal.contract, proposal.delivery.id)
+    return remembered("effect of accepting", question, ask, "Trying it on the files")
 
 
 @feedback.callback
