@@ -5,7 +5,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 INSTALLED := .venv/installed
 JOBS ?= 2
-BENCHMARKS ?= reading latency effect throughput commands dags dashboard runs metrics planted_faults rules loads
+BENCHMARKS ?= reading latency effect throughput commands dags dashboard lopsided runs metrics planted_faults rules loads
 
 .PHONY: run setup tools test lint format bench pins check-pins soak chaos-loads test-airflow2
 

@@ -6,8 +6,10 @@ import unicodedata
 from datetime import date, datetime
 from decimal import Decimal
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+
+from feedgate.reading.quoting import Quoting
 
 # More examples for a longer search: EXAMPLES=5000 pytest tests/reading/test_properties.py
 thorough = settings(
@@ -152,3 +154,21 @@ def test_any_near_miss_of_a_type_is_read_or_kept_as_text(read_column, values, ki
     assert (column.misfit is None) == (kind == column.type) or kind == "unknown"
     if column.type in ("integer", "decimal") and not result.errors:
         assert result.parquet()["v"].to_pylist() == [text and Decimal(text) for text in found]
+
+
+ESCAPED = st.lists(st.sampled_from(['\\"', "\\\\", '""', "\\n", "\\,", "a", ",", "\n"]), max_size=4).map(
+    "".join
+)
+BARE = st.lists(st.sampled_from(["a", "a", "\\", "\\\\", '\\"', '"']), max_size=2).map("".join)
+
+
+@thorough
+@given(
+    st.lists(st.tuples(ESCAPED.map('"{}"'.format) | BARE, st.sampled_from(",\n")), max_size=8), st.booleans()
+)
+@example([('"a\\"\\\\"', ","), ("\\\\", "\n"), ('"b\\"', "\n")], False)
+def test_escaped_quotes_are_doubled_all_at_once_as_they_are_row_by_row(cells, final):
+    data, quoting = ("".join(map("".join, cells)) + "\n").encode(), Quoting(",", backslash=True)
+    if b"\\" in data and (quick := quoting._unescaped(data, final, 1000)):
+        slow = quoting._repaired(data, final, 1000)
+        assert (quick.data, quick.used, quick.faults) == (slow.data, slow.used, slow.faults)

@@ -284,3 +284,8 @@ def test_text_is_ordered_and_counted_by_every_byte(read_column, any_blocks, odd)
     values = [f"m{'m' * (n % 20)}{n % 150}x" for n in range(600)] + [odd, odd + "\0" * (odd == "a\0")]
     _, column, _ = read_column(values)
     assert (column.min, column.max, column.unique_count) == (min(values), max(values), len(set(values)))
+
+
+def test_the_misfits_of_a_column_of_few_values_are_counted_row_by_row(read_column, any_blocks):
+    _, column, _ = read_column([*[1, 2, 3] * 1500, "<=5", 2, "<=5"])
+    assert column.misfit == Misfit("integer", 2, (4502, 4504), ("<=5", "<=5"))

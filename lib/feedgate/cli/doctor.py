@@ -14,6 +14,7 @@ from feedgate.cli.output import (
     print_table,
     printable,
 )
+from feedgate.core.words import counted
 
 
 def doctor(
@@ -58,8 +59,6 @@ def _verify(store: str | None, as_json: bool) -> bool:
         else:
             print(printable(f"{state:7} {finding.key}  {finding.message}"))
     faults = sum(finding.is_fault for finding in findings)
-    print(
-        f"The ledger and the objects {f'differ in {faults:,} places' if faults else 'agree'}.",
-        file=sys.stderr,
-    )
+    outcome = f"differ in {counted(faults, 'place')}" if faults else "agree"
+    print(f"The ledger and the objects {outcome}.", file=sys.stderr)
     return not faults

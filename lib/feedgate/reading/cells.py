@@ -141,10 +141,10 @@ class Tidied:
                 self._trim(offsets, highest < 128)
         hidden = lowest < 32 and _has_controls(data)
         if highest >= 0xC2:
-            # Looking for lead bytes first spares most columns the slower searches.
-            text = data.tobytes()
-            hidden = hidden or any(lead in text for lead in b"\xc2\xe2\xef")
-            if any(lead in text for lead in b"\xcc\xcd\xe1\xe3"):
+            # Most text has few letters beyond ASCII, and a search of those alone spares it a search of all.
+            rare = data[data >= 0x80].tobytes()
+            hidden = hidden or _occurs(_HIDDEN, b"\xc2\xe2\xef", rare)
+            if _occurs(_SEPARATE_ACCENT, b"\xcc\xcd\xe1\xe3", rare):
                 self._join_accents()
         if hidden:
             self.notes["hidden_characters"] = to_mask(pc.match_substring_regex(self.column, _HIDDEN))
@@ -162,6 +162,12 @@ class Tidied:
             )
             before, self.column = self.column, pc.replace_with_mask(self.column, apart, joined)
             self.notes["joined_accents"] = to_mask(pc.not_equal(before, self.column))
+
+
+def _occurs(pattern: str, lead_bytes: bytes, text: bytes) -> bool:
+    if not any(lead in text for lead in lead_bytes):
+        return False
+    return bool(pc.match_substring_regex(text_from_parts(np.array([0, len(text)]), text), pattern).true_count)
 
 
 def _has_controls(data: Bytes) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from feedgate.reading.arrays import Integers, Mask, text_array, texts_at, to_arrow
+from feedgate.reading.arrays import Integers, Mask, text_array, texts_at, to_arrow, to_numpy
 from feedgate.reading.blocks import Block
 from feedgate.reading.cells import Cells
 from feedgate.reading.codes import LINES_KEPT, shortened
@@ -56,9 +56,14 @@ class Tally:
                 self.low = measure.low if self.low is None else min(self.low, measure.low)
                 self.high = measure.high if self.high is None else max(self.high, measure.high)
 
-    def add_misfits(self, cells: Cells, lines: Integers) -> None:
+    def add_misfits(self, cells: Cells, lines: Integers, repetitive: bool) -> None:
         if self.nearest:
-            rows = np.flatnonzero(~FAMILIES[self.nearest.syntax.family].fitting(cells, self.nearest))
+            fitting = FAMILIES[self.nearest.syntax.family].fitting
+            if repetitive:
+                fits = fitting(cells.different, self.nearest).take(to_numpy(cells.encoded.indices, np.int32))
+            else:
+                fits = fitting(cells, self.nearest)
+            rows = np.flatnonzero(~fits)
             first = rows[:LINES_KEPT]
             found = zip(lines[first].tolist(), texts_at(cells.array, first), strict=True)
             with self._lock:
@@ -133,7 +138,7 @@ class ColumnScan:
         if syntax.family == "text" or syntax in self.evidence:
             tally.add(FAMILIES[syntax.family].measure(different, syntax))
             if tally.nearest:
-                tally.add_misfits(cells, np.concatenate([p.lines[p.filled] for p in parts]))
+                tally.add_misfits(cells, np.concatenate([p.lines[p.filled] for p in parts]), self.repetitive)
 
     def _propose(self, cells: Cells) -> bool:
         """Returns whether that took a survey of all the cells."""

@@ -13,6 +13,8 @@ import numpy as np
 from feedgate.reading.arrays import CACHED_BYTES, Bytes, Hashes, Integers, Mask
 from feedgate.reading.source import count_line_ends
 
+_BACKSLASH = ord("\\")
+
 
 def _bits(view: Bytes, *marks: str) -> list[Hashes]:
     """For each of `marks`, one bit for each byte, set where it is one of those characters."""
@@ -90,15 +92,40 @@ class Quoting:
         """`data` is whole lines. Unless it is `final`, a row whose quote is still open is left unused."""
         if not self.has_quotes(data):
             return Regular(data, len(data))
-        if inside := self._checked(data):
-            if not inside.ends_open:
-                return Regular(data, len(data), inside=inside)
-            if not final and len(data) - data.rfind(self.quote.encode()) <= longest_cell:
-                end = inside.last_row_end(data)
-                return Regular(data[:end], end, inside=inside)
-        elif quick := self._quickly_mended(data):
-            return quick
-        return self._repaired(data, final, longest_cell)
+        if self.backslash and b"\\" in data:
+            quick = self._unescaped(data, final, longest_cell)
+        elif inside := self._checked(data):
+            end = self._end_of_whole_rows(data, inside, final, longest_cell)
+            quick = None if end is None else Regular(data[:end], end, inside=inside)
+        else:
+            quick = self._quickly_mended(data)
+        return quick or self._repaired(data, final, longest_cell)
+
+    def _end_of_whole_rows(self, data: bytes, inside: Inside, final: bool, longest_cell: int) -> int | None:
+        """None where a quote is open for good."""
+        if not inside.ends_open:
+            return len(data)
+        may_close = not final and len(data) - data.rfind(self.quote.encode()) <= longest_cell
+        return inside.last_row_end(data) if may_close else None
+
+    def _unescaped(self, data: bytes, final: bool, longest_cell: int) -> Regular | None:
+        """None unless doubling each escaped quote makes the text regular."""
+        view, quote = np.frombuffer(data, np.uint8).copy(), ord(self.quote)
+        slashes = np.flatnonzero(view == _BACKSLASH)
+        starts_run = np.diff(slashes, prepend=-2) > 1
+        escapes = slashes[(slashes - np.maximum.accumulate(slashes * starts_run)) % 2 == 0]
+        escapes = escapes[escapes + 1 < len(view)]
+        of_quotes, of_slashes = (escapes[view[escapes + 1] == byte] for byte in (quote, _BACKSLASH))
+        view[of_quotes] = quote
+        doubled = view.tobytes()
+        # In a cell, the first of two quotes leaves it. Outside one, a backslash is plain text.
+        if not (inside := self._checked(doubled)) or inside.at(of_quotes).any():
+            return None
+        if (end := self._end_of_whole_rows(doubled, inside, final, longest_cell)) is None:
+            return None
+        if len(dropped := of_slashes[inside.at(of_slashes) & (of_slashes < end)]):
+            return Regular(np.delete(view[:end], dropped).tobytes(), end)
+        return Regular(doubled[:end], end, inside=inside)
 
     def _quickly_mended(self, data: bytes) -> Regular | None:
         """The two habits that can run through a whole large file, where a loop over rows would be slow."""
@@ -117,8 +144,6 @@ class Quoting:
 
     def _checked(self, data: bytes) -> Inside | None:
         """None unless the text is regular: no quote touches the text of a bare cell."""
-        if self.backslash and b"\\" in data:
-            return None
         view = np.frombuffer(data, np.uint8)
         quotes, allowed = _bits(view, self.quote, self.delimiter + ("\n\r" if b"\r" in data else "\n"))
         inside = Inside(quotes)
