@@ -43,6 +43,17 @@ def test_a_swap_keeps_views_grants_and_comments_and_gives_no_new_right(loader):
     """) == [(True, True, True, False, "it's 100%", "{name}", ["security_barrier=true"], "p", 0)]
 
 
+@pytest.mark.parametrize(("columns", "analyzed"), [(100, 100), (101, 0)])
+def test_a_swap_waits_for_statistics_only_of_a_narrow_table(tmp_path, items, pg_target, columns, analyzed):
+    query = f"SELECT {', '.join(f'id AS c{n}' for n in range(columns))} FROM items"
+    loader = Loader(tmp_path, pg_target, {"url": items.url}, orders={"query": query})
+    loader.load()
+    before = identity(loader)
+    loader.load()
+    assert identity(loader) != before
+    assert pg_target.run("SELECT count(*) FROM pg_stats WHERE tablename = 'orders'") == [(analyzed,)]
+
+
 def test_a_new_table_gets_the_default_grants_of_its_own_schema(loader):
     role = f"reader_{loader.target.url[-12:]}"
     loader.target.run(f"""

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from feedgate.loading.postgres import Postgres
 
 _ROWS_COPIED_A_SECOND = 500_000
+# ANALYZE takes time by the square of the columns, most of a minute for 1,000. Autovacuum does wider tables later.
+_MOST_ANALYZED_COLUMNS = 100
 
 # Its subscribers would be sent the staging table's rows, and would not hear of the swap.
 _IS_PUBLISHED = """
@@ -77,7 +79,7 @@ def has_older_readers(server: "Postgres", notes: str) -> bool:
     return bool(server.run(_MAY_HAVE_OLDER_READERS.format(notes=notes))[0][0])
 
 
-def show_to_every_reader(server: "Postgres", staging: str, notes: str, rows: int) -> bool:
+def show_to_every_reader(server: "Postgres", staging: str, notes: str, rows: int, columns: int) -> bool:
     """Not in a transaction. `notes` has a row from each transaction that wrote to the staging table.
 
     Once its rows are frozen, even a reader whose transaction is older than they are sees them all, on a
@@ -86,7 +88,7 @@ def show_to_every_reader(server: "Postgres", staging: str, notes: str, rows: int
     give_up = time.monotonic() + rows / _ROWS_COPIED_A_SECOND
     while server.run(_OLDER_TRANSACTIONS.format(notes=notes)) and time.monotonic() < give_up:
         time.sleep(0.05)
-    server.run(f"VACUUM (FREEZE, ANALYZE) {staging}")
+    server.run(f"VACUUM (FREEZE, ANALYZE {columns <= _MOST_ANALYZED_COLUMNS}) {staging}")
     return bool(server.run(_IS_FROZEN.format(table=oid_of(staging), notes=notes))[0][0])
 
 

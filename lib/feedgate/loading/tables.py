@@ -98,7 +98,7 @@ class Tables:
                 return False
         elif len(snapshot.chunks) < 2 or not swapping.has_older_readers(server, notes):
             return True
-        return swapping.show_to_every_reader(server, staging, notes, snapshot.rows)
+        return swapping.show_to_every_reader(server, staging, notes, snapshot.rows, len(snapshot.columns))
 
     def swap(self, snapshot: Snapshot) -> bool:
         assert isinstance(self.target, PostgresTarget)

@@ -65,7 +65,8 @@ class Target(ABC):
         """Each column of a table, with its type as the catalog spells it."""
 
     @abstractmethod
-    def write(self, table: str, columns: Sequence[Column], batches: Iterable[pa.Table]) -> None: ...
+    def write(self, table: str, columns: Sequence[Column], batches: Iterable[pa.Table]) -> None:
+        """The table and the batches have exactly those columns, in that order."""
 
     @abstractmethod
     def read(self, table: str, columns: Sequence[Column]) -> Iterator[pa.Table]: ...
@@ -189,8 +190,13 @@ class DuckTarget(Target):
         self.run("SET TimeZone = 'UTC'")
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
-        try:
+        with self._explained():
             return self._connection.execute(sql).fetchall()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except duckdb.Error as error:
             quotable = (duckdb.CatalogException, duckdb.BinderException, duckdb.IOException)
             kind = re.sub("Exception$", " error", type(error).__name__).lower()
@@ -227,9 +233,9 @@ class DuckTarget(Target):
 
     def write(self, table: str, columns: Sequence[Column], batches: Iterable[pa.Table]) -> None:
         for rows in batches:
-            self._connection.register("arriving", rows)
-            self.run(f"INSERT INTO {table} ({cols.names_of(columns)}) SELECT * FROM arriving")
-            self._connection.unregister("arriving")
+            # A registered view would keep each batch in memory until the transaction ends.
+            with self._explained():
+                self._connection.from_arrow(rows).insert_into(table)
 
     def read(self, table: str, columns: Sequence[Column]) -> Iterator[pa.Table]:
         found = self._connection.sql(f"SELECT {cols.names_of(columns)} FROM {table}")
