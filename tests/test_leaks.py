@@ -8,15 +8,16 @@ from datetime import timedelta
 
 import pytest
 
-from feedgate.actions import decisions, doctor, overview, partners
+from feedgate.actions import comparing, decisions, doctor, overview, partners
 from feedgate.actions.tick import tick
+from feedgate.contracts.diff import compare
 from feedgate.contracts.rules.model import Rule
 from feedgate.core.actor import SYSTEM
 from feedgate.settings import load_settings
 from tests.support import github
 from tests.support.alerting import Slack, mail_server
 from tests.support.dashboard import APP, words_on
-from tests.support.desk import FEED, STEWARD, Desk
+from tests.support.desk import FEED, STEWARD, VIEWER, Desk
 from tests.support.receiver import Receiver, serving
 from tests.support.waiting import wait_for
 
@@ -120,6 +121,17 @@ def test_no_cell_leaves_the_store_and_no_secret_shows_anywhere(outside, draw, ca
     assert {name: found for name, text in outputs.items() if (found := found_in(text, CELLS + SECRETS))} == {}
     everything = b"".join(map(desk.bytes_at, desk.keys(""))).decode("latin-1")
     assert tuple(found_in(everything, CELLS + SECRETS)) == CELLS
+
+
+@pytest.mark.parametrize("header", ["id,qty,email\n", ""])
+def test_a_comparison_masks_every_column_of_a_broken_file(desk, header):
+    rows = "".join(f"{n},{n},buyer{n}@example.invalid\n" for n in range(30))
+    desk.daily(1, "id,qty,email\n" + rows)
+    broken = desk.daily(2, header + rows + "1,zqcell@example.invalid,\n2,3\n" + rows)
+    old = comparing.version_side(desk.workspace, VIEWER, FEED, 1)
+    new = comparing.delivery_side(desk.workspace, VIEWER, FEED, broken.id)
+    shown = comparing.masked_pairs(desk.state().contract, old, new, compare(old, new))
+    assert found_in(repr(shown), CELLS) == {}
 
 
 def test_no_cell_reaches_airflows_logs_or_database(product):

@@ -8,7 +8,7 @@ from feedgate.contracts.diff import Pair, Side
 from feedgate.contracts.evolving import Timing, absorb
 from feedgate.contracts.local_files import side_of_file
 from feedgate.contracts.model import Contract
-from feedgate.contracts.privacy import masked_columns, sensitive_names
+from feedgate.contracts.privacy import hidden_names, masked_columns, sensitive_names
 from feedgate.core.actor import Actor, Role
 from feedgate.core.database import connect_offline
 from feedgate.core.errors import InvalidRequestError
@@ -42,7 +42,10 @@ def delivery_side(workspace: Workspace, actor: Actor, feed: str, delivery_id: st
         raise InvalidRequestError(
             f"{state.delivery(delivery_id).key} could not be read, so it has no columns."
         )
-    return Side.of_file(profile)
+    side = Side.of_file(profile)
+    if profile.errors:  # Else `masked_pairs` masks, after the values have served to suggest renames.
+        return replace(side, columns=masked_columns(side.columns, hidden_names(state.contract, profile)))
+    return side
 
 
 def upload_side(name: str, data: bytes) -> Side:

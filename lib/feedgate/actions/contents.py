@@ -8,7 +8,7 @@ from pathlib import Path
 from feedgate.actions.decisions import record
 from feedgate.actions.files import record_of
 from feedgate.contracts.model import Contract
-from feedgate.contracts.privacy import masked_columns, masked_problems, sensitive_names
+from feedgate.contracts.privacy import hidden_names, masked_columns, masked_problems
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError, NotFoundError
 from feedgate.core.feed_names import DATA_SUFFIX, is_passed_over
@@ -29,7 +29,6 @@ PREVIEW_BYTES = 1024**2
 PREVIEW_ROWS = 100
 LARGEST_DOWNLOAD = 200 * 1000**2  # A download passes through the dashboard's memory.
 _LONGEST_LINE = 400
-_SHIFTING = ("short_row", "long_row", "open_quote", "missing_header")
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,22 +148,15 @@ def _check_sight(actor: Actor, row: FileRow, revealed: bool) -> None:
 
 
 def _findings(contract: Contract, profile: Profile, revealed: bool) -> Findings:
-    sensitive = sensitive_names(contract, profile.columns)
+    sensitive = hidden_names(contract, profile)
     has_secrets = bool(sensitive) or any(column.sensitive for column in contract.columns)
     if revealed:
         return Findings(profile, frozenset(), has_secrets)
-    if has_secrets and _may_have_shifted(profile):
-        sensitive = frozenset(column.name for column in profile.columns)
     columns, problems = (
         masked_columns(profile.columns, sensitive),
         masked_problems(profile.problems, sensitive),
     )
     return Findings(replace(profile, columns=columns, problems=problems), sensitive, has_secrets)
-
-
-def _may_have_shifted(profile: Profile) -> bool:
-    """Where the rows' form is broken, a sensitive value can stand in any column."""
-    return any(error.code in _SHIFTING for error in profile.errors)
 
 
 def _start_of(workspace: Workspace, row: FileRow) -> AbstractContextManager[Path]:

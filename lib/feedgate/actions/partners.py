@@ -7,7 +7,7 @@ from urllib.parse import quote
 from feedgate.actions.secrecy import sensitive_in
 from feedgate.contracts.diff import type_words
 from feedgate.contracts.model import Contract
-from feedgate.contracts.privacy import masked_problems, masked_rule, sensitive_keys, sensitive_names
+from feedgate.contracts.privacy import hidden_names, masked_problems, masked_rule, sensitive_keys
 from feedgate.contracts.rules.model import RULE_FAILED, Rule
 from feedgate.contracts.rules.words import demand, finding
 from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS
@@ -118,7 +118,7 @@ def specification(workspace: Workspace, contract: Contract) -> str:
 
 
 def _faults_of(contract: Contract, verdict: Judged) -> list[str]:
-    hidden = sensitive_names(contract, verdict.profile.columns if verdict.profile else ())
+    hidden = hidden_names(contract, verdict.profile) if verdict.profile else frozenset()
     errors = [problem for problem in masked_problems(verdict.problems, hidden) if problem.severity == "error"]
     lines = _broken_rules(contract, verdict)
     errors = [problem for problem in errors if problem.code != RULE_FAILED]

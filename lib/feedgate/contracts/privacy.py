@@ -7,7 +7,9 @@ from feedgate.contracts.model import Contract
 from feedgate.contracts.rules.model import Rule
 from feedgate.core.masking import MASK, shape
 from feedgate.core.problems import Problem
-from feedgate.reading.profile import ColumnProfile
+from feedgate.reading.profile import ColumnProfile, Profile
+
+_SHIFTING = ("short_row", "long_row", "open_quote", "missing_header")
 
 
 def sensitive_names(contract: Contract, columns: Sequence[ColumnProfile]) -> frozenset[str]:
@@ -20,6 +22,15 @@ def sensitive_names(contract: Contract, columns: Sequence[ColumnProfile]) -> fro
         for position, column in enumerate(columns)
         if (matched[position].sensitive if position in matched else column.sensitive or one_is_missing)
     )
+
+
+def hidden_names(contract: Contract, profile: Profile) -> frozenset[str]:
+    """The file's columns to mask. Where its rows' form is broken, a sensitive value can stand in any column."""
+    sensitive = sensitive_names(contract, profile.columns)
+    has_secrets = sensitive or any(column.sensitive for column in contract.columns)
+    if has_secrets and any(error.code in _SHIFTING for error in profile.errors):
+        return frozenset(column.name for column in profile.columns)
+    return sensitive
 
 
 def masked_columns(columns: Sequence[ColumnProfile], hidden: Collection[str]) -> tuple[ColumnProfile, ...]:
