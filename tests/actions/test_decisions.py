@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import pytest
 
@@ -119,6 +120,15 @@ def test_the_note_names_lines_and_masks_sensitive_values(desk):
     assert partners.mail_link(note).startswith(
         "mailto:data@example.com%0ABcc%3A%20other@example.com?subject="
     )
+
+
+def test_the_search_for_misnamed_files_does_not_match_every_pair_of_feeds(desk, monkeypatch):
+    for name in "abcdef":
+        desk.land(f"crm_{name}x_20260101.csv", f"sku,{name}\nK1,4\n")
+        desk.land(f"shop_{name}x_20260101.csv", "Item No,qty\nK1,4\n" if name < "d" else "itemno,qty\nK1,4\n")
+    desk.ingest()
+    monkeypatch.setattr(feeds, "_has_same_columns", matching := Mock(wraps=feeds._has_same_columns))
+    assert len(feeds.lookalikes(desk.workspace, STEWARD)) == matching.call_count == 5
 
 
 def test_a_misnamed_file_is_flagged_and_can_be_assigned_to_its_feed(desk):

@@ -9,6 +9,7 @@ from rapidfuzz.fuzz import ratio
 from feedgate.actions.expecting import late_feeds
 from feedgate.contracts.model import Contract
 from feedgate.core.actor import Actor, Role
+from feedgate.core.column_names import column_key
 from feedgate.core.feed_names import DATA_SUFFIX, is_passed_over, read_path
 from feedgate.intake.workspace import Workspace
 from feedgate.ledger.routes import FeedRoutes, Routes, read_routes
@@ -57,12 +58,19 @@ def lookalikes(workspace: Workspace, actor: Actor) -> dict[str, str]:
         if s.contract.columns and s.contract.status != "retired"
     ]
     states.sort(key=lambda state: (state.contract.status == "draft", state.versions[0].by.at))
+    if not states or states[-1].contract.status != "draft":
+        return {}
+    # Matching each pair of feeds would take seconds, on a bucket whose hundreds of feeds are all drafts.
+    known = [{_letters(name) for c in state.contract.columns for name in c.names} for state in states]
     found = {}
     for position, state in enumerate(states):
         if state.contract.status == "draft" and len(state.contract.columns) >= _FEWEST_TELLING_COLUMNS:
-            older = [other.feed for other in states[:position] if _has_same_columns(state, other)]
-            if older and (state.live() or state.held()):
-                found[state.feed] = max(older, key=lambda feed: ratio(feed, state.feed))
+            names = {_letters(column.name) for column in state.contract.columns}
+            older = [other for other, its in zip(states[:position], known, strict=False) if names <= its]
+            older.sort(key=lambda other: -ratio(other.feed, state.feed))
+            likely = next((other for other in older if _has_same_columns(state, other)), None)
+            if likely and (state.live() or state.held()):
+                found[state.feed] = likely.feed
     return found
 
 
@@ -90,6 +98,10 @@ def _health(contract: Contract, failed: int, rejected: int, files: int, is_late:
         (not files, "no_files"),
     )
     return next((health for holds, health in tests if holds), "healthy")
+
+
+def _letters(name: str) -> str:
+    return column_key(name).replace("_", "")
 
 
 def _has_same_columns(new: FeedState, old: FeedState) -> bool:
