@@ -1,5 +1,5 @@
 import re
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from unittest.mock import patch
 
 import pytest
@@ -10,7 +10,8 @@ from feedgate.actions.watching import keep_watch
 from feedgate.contracts.watching import Recipients
 from feedgate.core.actor import SYSTEM, Actor, Role
 from feedgate.core.errors import NotAllowedError
-from feedgate.monitoring import sending
+from feedgate.monitoring import alarms, sending
+from feedgate.settings import AlarmSettings
 from tests.support.alerting import Slack, mail_server
 from tests.support.desk import FEED, STEWARD, VIEWER
 from tests.support.history import BROKEN, Timeline, rows
@@ -212,6 +213,14 @@ def test_alarms_go_to_alarm_and_back_and_have_no_data_when_the_tick_stops(start,
     assert states()["failure_rate"] == "ok"
     line.go("01-04 13:00")
     assert set(states().values()) == {"no_data"}
+
+
+def test_an_alarm_that_ran_out_of_data_still_tells_of_its_end():
+    states, settings, now, titles = {}, AlarmSettings(), datetime.now(UTC), []
+    for rate in (0.1, None, 0.1, 0.9, None, None, 0.1, None, 0.1):
+        before, states = states, alarms.evaluate(states, {"failure_rate": rate}, settings, now)
+        titles += [alert.title for alert in alarms.alarm_alerts(before, states, settings, now)]
+    assert titles == ["ALARM: failure rate", "OK again: failure rate"]
 
 
 def test_a_paused_feeds_files_are_no_backlog(start, slack):

@@ -24,6 +24,7 @@ class Alarm(Record):
     value: float | None = None  # Seconds, or a share.
     since: datetime | None = None
     changes: int = 0
+    lapsed: bool = False  # It has no data, and was in ALARM when it last had some.
 
 
 def thresholds(settings: AlarmSettings) -> dict[Name, float]:
@@ -46,7 +47,8 @@ def evaluate(
         value, alarm = values.get(name), before.get(name, Alarm())
         state: State = "no_data" if value is None else "alarm" if value > threshold else "ok"
         if state != alarm.state:
-            alarm = Alarm(state=state, since=now, changes=alarm.changes + 1)
+            lapsed = (alarm.state, state) == ("alarm", "no_data")
+            alarm = Alarm(state=state, since=now, changes=alarm.changes + 1, lapsed=lapsed)
         after[name] = alarm.but(value=value)
     return after
 
@@ -54,10 +56,11 @@ def evaluate(
 def alarm_alerts(
     before: Mapping[Name, Alarm], after: Mapping[Name, Alarm], settings: AlarmSettings, now: datetime
 ) -> Iterator[Alert]:
-    """On the way into ALARM, and back to OK."""
+    """On the way into ALARM, and back to OK, also by way of a time without data."""
     for name, alarm in after.items():
         was = before.get(name, Alarm())
-        if alarm.value is not None and (was.state == "alarm") != (alarm.state == "alarm"):
+        is_news = alarm.state != was.state and (alarm.state == "alarm" or was.state == "alarm" or was.lapsed)
+        if alarm.value is not None and is_news:
             limit = in_words(name, thresholds(settings)[name])
             yield Alert(
                 id=f"alarm:{name}:{alarm.state}:{alarm.changes}:{now:%Y%m%d}",
