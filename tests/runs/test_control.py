@@ -197,8 +197,9 @@ def test_the_python_api_triggers_waits_and_tells_subscribers_and_logs_no_secret(
     assert event.succeeded
     assert heard == [event]
     assert runs.trigger("export", {"token": "a-secret-conf"}, key=workspace.store.url()).run_id == run.run_id
-    with pytest.raises(InvalidRequestError, match="another conf"):
-        runs.trigger("export", {"token": "other"}, key=workspace.store.url())
+    for other in ({"token": "other"}, {"token": "a-secret-conf", "more": 1}, {}):
+        with pytest.raises(InvalidRequestError, match="another conf"):
+            runs.trigger("export", other, key=workspace.store.url())
     assert f"POST /dags/{DAG}/dagRuns: 200" in caplog.text
     password = workspace.settings.airflow.password.get_secret_value()
     assert not any(secret in caplog.text for secret in ("a-secret-conf", password, "Bearer", "Basic"))

@@ -1,5 +1,6 @@
 """Starts, waits for, retries and cancels runs, and pauses DAGs."""
 
+import json
 import secrets
 import time
 from collections.abc import Mapping
@@ -67,10 +68,12 @@ def trigger(
     if not timedelta() <= delay <= LONGEST_DELAY:
         raise InvalidRequestError(f"A delay must be between nothing and {LONGEST_DELAY.days} days.")
     request = digest(f"{dag.dag_id} {checked_json(conf)} {delay.total_seconds()}")
-    check_conf(airflow.params(dag.dag_id), conf, takes_others=not is_ours(dag.dag_id))
+    params = airflow.params(dag.dag_id)
+    check_conf(params, conf, takes_others=not is_ours(dag.dag_id))
     run_id = f"fg_{digest(key)}" if key else _run_id_for(workspace, airflow, dag, request)
     if existing := airflow.run(dag.dag_id, run_id):
-        if any(name in existing.conf and existing.conf[name] != value for name, value in conf.items()):
+        defaults = {param.name: param.default for param in params}
+        if key and defaults | json.loads(checked_json(conf)) != defaults | existing.conf:
             raise InvalidRequestError(f"That key already started the run {run_id}, with another conf.")
         return Started(existing, is_new=False)
     events.watch_run(workspace, dag.dag_id, run_id, workspace.author(actor))
