@@ -67,6 +67,7 @@ def test_each_delivery_updates_its_feeds_asset_and_reaches_its_table(chains):
 
     wait_for(lambda: is_published() and len(announced()) >= 2, "the feed's assets", PATIENCE, 1)
     assert set(announced()) == set(chains.desk.state(FEED).deliveries)
+    wait_for(lambda: not notes.news(chains.desk.store, FEED), "the markers to be cleared", PATIENCE)
     assert chains.target.run("SELECT id FROM orders ORDER BY 1") == [(1,), (2,), (3,)]
 
 

@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 from feedgate.actions.alert_checks import check_slack
 from tests.support.alerting import Slack
+from tests.support.desk import FEED
 from tests.support.github import REPO, TOKEN, github_server
 from tests.support.receiver import serving
 
@@ -76,3 +78,21 @@ def test_the_slack_connection_is_used_where_our_settings_are_silent(desk, tmp_pa
     assert slack.titles == ["crm.orders: 1 file failed"]
     assert "very-secret" not in result.stdout + result.stderr
     assert check_slack(desk.workspace).state == "ok"
+
+
+def test_a_delivery_is_announced_again_until_a_task_has_succeeded_with_it(desk, monkeypatch):
+    def announced_by(task):
+        context = {"ti": Mock(id=task), "outlet_events": {feed_assets.FEED_NEWS: (outlet := Mock())}}
+        monkeypatch.setattr(feed_assets, "get_current_context", lambda: context)
+        feed_assets.announce_feeds(desk.workspace, [FEED])
+        return context, [call.kwargs["extra"]["deliveries"] for call in outlet.add.call_args_list]
+
+    from feedgate.orchestration import defaults, feed_assets
+
+    monkeypatch.setenv("AIRFLOW_CTX_DAG_ID", "any")
+    delivery = desk.daily(1, "sku\nK1\n")
+    assert announced_by("one whose worker dies")[1] == [[delivery.id]]
+    context, again = announced_by("one that succeeds")
+    assert again == [[delivery.id]]
+    defaults.dag_options(retries=0)["default_args"]["on_success_callback"](context)
+    assert announced_by("the next")[1] == []

@@ -5,6 +5,7 @@ from typing import Any
 
 from airflow.sdk import Context
 
+from feedgate.orchestration.feed_assets import clear_announced
 from feedgate.services.airflow import OUR_TAG
 from feedgate.services.airflow.model import version_tag
 
@@ -21,6 +22,7 @@ def dag_options(*, retries: int) -> dict[str, Any]:
             "retry_exponential_backoff": 2.0,
             "max_retry_delay": timedelta(minutes=5),
             "on_failure_callback": _record_failure,
+            "on_success_callback": clear_announced,
         },
     }
 

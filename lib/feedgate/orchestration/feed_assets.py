@@ -1,11 +1,11 @@
 """Tells Airflow of accepted deliveries, and of feeds whose tables are due."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
-from airflow.sdk import Asset, AssetAlias, get_current_context
+from airflow.sdk import Asset, AssetAlias, Context, get_current_context
 
 from feedgate.core.threads import side_by_side
 from feedgate.loading.dag_names import FEEDS_DUE_ASSET, feed_asset
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 FEED_NEWS = AssetAlias("feedgate.feeds")
 _LEFT_BEHIND = timedelta(seconds=20)
 
+_clearing: dict[object, Callable[[], None]] = {}  # By the id of a task's try.
+
 
 def announce_feeds(workspace: "Workspace", feeds: Iterable[str] | None = None) -> None:
     """A task's last step: Airflow keeps the events only of a task that succeeds.
@@ -26,7 +28,8 @@ def announce_feeds(workspace: "Workspace", feeds: Iterable[str] | None = None) -
     from feedgate.loading import notes
     from feedgate.store.layout import clean_key
 
-    store, outlet = workspace.store, get_current_context()["outlet_events"][FEED_NEWS]
+    store, context = workspace.store, get_current_context()
+    outlet = context["outlet_events"][FEED_NEWS]
     if feeds is None:
         news = notes.news(store).items()
         found = {feed: marks for feed, marks in news if marks[0].modified < workspace.now() - _LEFT_BEHIND}
@@ -44,4 +47,11 @@ def announce_feeds(workspace: "Workspace", feeds: Iterable[str] | None = None) -
             )
     if is_due:
         outlet.add(Asset(FEEDS_DUE_ASSET))
-    store.delete_all([marker.key for markers in found.values() for marker in markers])
+    if keys := [marker.key for markers in found.values() for marker in markers]:
+        _clearing[context["ti"].id] = partial(store.delete_all, keys)
+
+
+def clear_announced(context: Context) -> None:
+    """The success handler. Until Airflow has a task's events, their markers must outlive the worker."""
+    if clear := _clearing.pop(context["ti"].id, None):
+        clear()
