@@ -187,7 +187,3 @@ def _refuse_secrets(model: Any, values: dict[str, Any], above: tuple[str, ...]) 
             )
         if isinstance(values.get(name), dict):
             _refuse_secrets(field.annotation, values[name], path)
-            if get_origin(field.annotation) is dict:  # Tables with names of the user's own.
-                for key, table in values[name].items():
-                    if isinstance(table, dict):
-                        _refuse_secrets(get_args(field.annotation)[1], table, (*path, key))

@@ -1,10 +1,10 @@
 """Finds the clean file that a pipeline downstream is waiting for."""
 
-import re
 from datetime import UTC, datetime
 
 from feedgate.core.actor import Actor, Role
 from feedgate.core.errors import InvalidRequestError
+from feedgate.core.feed_names import check_feed_name
 from feedgate.intake.workspace import Workspace
 from feedgate.store.layout import clean_key
 
@@ -14,10 +14,7 @@ def accepted_clean_file(
 ) -> str | None:
     """Of the newest delivery whose rows count. `data_date` and `after` are ISO text, as templates give."""
     actor.require(Role.VIEWER, "see files", feed)
-    if not re.fullmatch(r"[^\s./]+\.[^\s./]+", feed) or feed != feed.lower():
-        raise InvalidRequestError(
-            f"{feed!r} is not a feed's name. Write it as on the Feeds page: crm.orders."
-        )
+    check_feed_name(feed)
     day = None if data_date is None else _moment(data_date).date()
     since = None if after is None else _moment(after)
     wanted = [
