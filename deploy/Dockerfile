@@ -13,4 +13,6 @@ COPY --from=build /opt/feedgate /opt/feedgate
 ENV PATH=/opt/feedgate/bin:$PATH
 USER 50000
 WORKDIR /home/feedgate
+# A volume that is mounted here gets this folder's owner.
+RUN mkdir .feedgate
 CMD ["feedgate", "--help"]

@@ -142,6 +142,8 @@ services:
     # `airflow`, with Feedgate loaded before the tasks are forked.
     command: [python, -m, feedgate.orchestration.warm_airflow, celery, worker]
     deploy: {replicas: 2}
+    # The default target of loads. Any worker may take any stage, and the tables must outlive the containers.
+    volumes: ["warehouse:/home/feedgate/.feedgate"]
 
   dashboard:
     <<: *feedgate
@@ -161,3 +163,4 @@ services:
 volumes:
   postgres:
   store:
+  warehouse:

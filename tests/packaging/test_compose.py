@@ -7,7 +7,7 @@ import subprocess
 from ruamel.yaml import YAML
 
 from feedgate.cli.launcher.dashboard import dashboard_command
-from feedgate.settings import load_settings
+from feedgate.settings import Settings, load_settings
 from tests.support.programs import ROOT
 
 TEXT = (ROOT / "deploy" / "compose.yaml").read_text()
@@ -25,6 +25,13 @@ def test_no_service_runs_as_root():
         user = service.get("user", own_user if service["image"] == "feedgate:local" else "root")
         assert user.partition(":")[0] not in ("root", "0")
         assert service["cap_drop"] == ["ALL"]
+
+
+def test_the_workers_load_into_one_warehouse_that_is_kept():
+    dockerfile = (ROOT / "deploy" / "Dockerfile").read_text()
+    home, working = Settings().home, re.findall(r"^WORKDIR (.+)", dockerfile, re.MULTILINE)[-1]
+    assert SERVICES["worker"]["volumes"] == [f"warehouse:{working}/{home}"]
+    assert f"RUN mkdir {home}" in dockerfile.partition("\nUSER ")[2]
 
 
 def test_no_secret_has_a_default():
