@@ -237,6 +237,21 @@ def test_names_and_null_words_written_without_quotes_stay_text():
     assert import_contract(text).columns == (Column(key="010", name="1.50", null_words=("NULL", "-1", "~")),)
 
 
+def test_a_field_that_is_left_empty_or_looks_like_a_number_is_no_error():
+    text = """
+        apiVersion: v3.0.2
+        kind: DataContract
+        id: 12345
+        team:
+        schema:
+          - name: orders
+            properties:
+              - {name: a, description: null, required: null}
+              - {name: b, description: 2024}
+    """
+    assert [column.description for column in import_contract(text).columns] == ["", "2024"]
+
+
 def test_yaml_is_read_as_version_1_2_has_it():
     text = """
         feedgate_contract: 1

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
 from feedgate.contracts.model import Contract
@@ -29,13 +29,18 @@ Table = TypeVar("Table")
 class Part(BaseModel):
     """A part of a standard's document. Fields that are not declared are reported as left out."""
 
-    model_config = ConfigDict(extra="allow", alias_generator=to_camel, defer_build=True)
+    model_config = ConfigDict(
+        extra="allow", alias_generator=to_camel, coerce_numbers_to_str=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _left_empty_is_unsaid(cls, fields: object) -> object:
+        return {k: v for k, v in fields.items() if v is not None} if isinstance(fields, dict) else fields
 
     def unread(self, above: str = "") -> list[str]:
         said = (self.model_extra or {}).items()
-        return [
-            f"{above}{name}" for name, value in said if value is not False and value not in (None, "", [])
-        ]
+        return [f"{above}{name}" for name, value in said if value is not False and value not in ("", [])]
 
 
 @dataclass
