@@ -122,6 +122,15 @@ def test_the_note_names_lines_and_masks_sensitive_values(desk):
     )
 
 
+def test_an_import_cannot_give_a_column_that_has_rows_another_key(desk):
+    first = desk.daily(1, FIRST)
+    text = contracts.exported(desk.workspace, STEWARD, FEED, "feedgate").replace("key: sku", "key: item")
+    with pytest.raises(InvalidRequestError, match="Write sku in place of item"):
+        contracts.read_import(desk.workspace, STEWARD, text, None)
+    decisions.withdraw(desk.workspace, STEWARD, FEED, first.id, "Only a sample")
+    assert contracts.read_import(desk.workspace, STEWARD, text, None)[0].columns[0].key == "item"
+
+
 def test_the_search_for_misnamed_files_does_not_match_every_pair_of_feeds(desk, monkeypatch):
     for name in "abcdef":
         desk.land(f"crm_{name}x_20260101.csv", f"sku,{name}\nK1,4\n")

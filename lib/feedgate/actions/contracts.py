@@ -160,8 +160,11 @@ def read_import(
     tree = parse_contract(text)
     feed = check_feed_name(feed or read_contract(tree).contract.feed)
     actor.require(Role.VIEWER, "see a feed", feed)
-    current = workspace.ledger.state(feed).contract
+    state = workspace.ledger.state(feed)
+    current = state.contract
     imported = read_contract(tree, feed=feed, current=current if current.version else None)
+    if state.live():
+        _check_keys(current, imported.contract)
     return as_shown(
         workspace, actor, checked(imported.contract.but(version=current.version))
     ), imported.left_out
@@ -255,6 +258,17 @@ def _needs_approval(old: Contract, new: Contract) -> bool:
         or not sensitive_keys([old]) <= sensitive_keys([new])
         or not new.policy.second_approval
     )
+
+
+def _check_keys(current: Contract, imported: Contract) -> None:
+    """Under a new key, a column's earlier and later rows would be two half-empty columns downstream."""
+    known, kept = current.column_names, imported.column_names
+    for position, old in current.match([column.name for column in imported.columns]).items():
+        if (new := imported.columns[position]).key not in known and old.key not in kept:
+            raise InvalidRequestError(
+                f"The column {new.name} has the key {old.key} in the clean files of {current.feed}, and a key "
+                f"never changes. Write {old.key} in place of {new.key}."
+            )
 
 
 def _check_rules(workspace: Workspace, actor: Actor, edited: Contract, current: Contract) -> None:
