@@ -1,12 +1,12 @@
 """The settings of Airflow, of the DAGs that may be run in it, and of the sensors."""
 
 import re
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, SecretStr, StringConstraints, field_validator, model_validator
 
+from feedgate.core.cron import Cron
 from feedgate.core.record import Record
 
 DagId = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$", max_length=250)]
@@ -51,7 +51,7 @@ class SensorSettings(Record):
     wildcard: bool = False
     connection: str = "aws_default"
     verify: bool | str | None = Field(default=None, union_mode="left_to_right")
-    schedule: str | None = None  # None: only by hand.
+    schedule: Cron | None = None  # None: only by hand.
     poke_seconds: float = Field(default=60, gt=0)
     timeout_seconds: float = Field(default=3600, gt=0)
     retries: int = Field(default=2, ge=0)
@@ -59,18 +59,6 @@ class SensorSettings(Record):
     dag: str | None = None
     conf: dict[str, JsonValue] = {}
     callable: CallablePath | None = None
-
-    @field_validator("schedule")
-    @classmethod
-    def _is_cron(cls, schedule: str | None) -> str | None:
-        from cronsim import CronSim, CronSimError
-
-        if schedule and schedule not in ("@hourly", "@daily", "@weekly", "@monthly"):
-            try:
-                CronSim(schedule, datetime.now(UTC))
-            except CronSimError:
-                raise ValueError("write it as a cron expression, such as 0 6 * * *") from None
-        return schedule
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -156,8 +156,15 @@ def load_settings(store: str | None = None) -> Settings:
     except ValidationError as error:
         raise SettingsError(f"A setting is wrong: {explain(error)}.") from None
     except pydantic_settings.SettingsError as error:
-        raise SettingsError(f"A setting is wrong: {error}.") from None
+        raise SettingsError(f"A setting is wrong: {_not_json(error) or error}.") from None
     return settings.model_copy(update={"store": store}) if store else settings
+
+
+def _not_json(error: Exception) -> str | None:
+    """The library names only the section. Its cause has the variable's text."""
+    text = getattr(error.__cause__, "doc", None)
+    names = [name for name, value in os.environ.items() if name.startswith("FEEDGATE_") and value == text]
+    return f"""{names[0]} is a list or a table, so write it as JSON, such as ["a", "b"]""" if names else None
 
 
 def _read_file() -> dict[str, Any]:

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, JsonValue, SecretStr, field_validator, model_validator
 
+from feedgate.core.cron import Cron
 from feedgate.core.record import Record
 
 LoadMode = Literal["replace", "append", "merge"]
@@ -86,7 +87,7 @@ class TableSettings(Record):
 
 
 class LoadSettings(Record):
-    schedule: str | None = None  # Cron, in the deployment's time zone, for the DAG that starts all tables.
+    schedule: Cron | None = None  # In the deployment's time zone, for the DAG that starts all tables.
     chunk_rows: int = Field(default=500_000, gt=0)
     sources: dict[Name, SourceSettings] = {}
     targets: dict[Name, TargetSettings] = {}

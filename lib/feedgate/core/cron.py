@@ -1,0 +1,23 @@
+"""A setting that is the schedule of a DAG."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+_PRESETS = ("@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly")  # Airflow's.
+
+
+def _checked(schedule: str) -> str:
+    """Airflow would refuse a wrong one only on reading the DAG file, and drop every DAG of that file."""
+    from cronsim import CronSim, CronSimError
+
+    if schedule and schedule not in _PRESETS:
+        try:
+            CronSim(schedule, datetime.now(UTC))
+        except CronSimError:
+            raise ValueError("write it as a cron expression, such as 0 6 * * *") from None
+    return schedule
+
+
+Cron = Annotated[str, AfterValidator(_checked)]
