@@ -7,7 +7,8 @@ python="$1/bin/python"
 uv venv --quiet --allow-existing "$1"
 # uv keeps each tested pin that still fits, and adds what Celery, Redis and PostgreSQL need.
 grep -v '^-e' requirements-dev.txt > "$1/pins.txt"
-uv pip compile pyproject.toml --quiet --extra airflow --extra celery --python "$python" --output-file "$1/pins.txt"
+uv pip compile pyproject.toml --quiet --extra airflow --extra celery --extra databases --python "$python" \
+    --output-file "$1/pins.txt"
 uv pip install --quiet --compile-bytecode --python "$python" --requirements "$1/pins.txt" \
     --reinstall-package feedgate .
 rm -rf "${1:?}/dags"
