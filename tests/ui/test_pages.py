@@ -11,7 +11,7 @@ from feedgate.store.protocol import StoreUnavailableError
 from feedgate.ui import services
 from feedgate.ui.desk import deployment
 from tests.support.dashboard import APP, click, labelled, words_on
-from tests.support.desk import FEED, STEWARD
+from tests.support.desk import FEED, STEWARD, VIEWER
 from tests.support.faults import READS
 from tests.support.waiting import wait_for
 
@@ -68,6 +68,15 @@ def test_overview_groups_failures_by_cause_and_can_reach_zero(desk, draw):
     )
     decisions.dismiss(desk.workspace, STEWARD, FEED, [held.id for held in desk.state().held()], "Tests")
     assert "Nothing needs you" in words_on(draw("overview"))
+
+
+def test_a_card_offers_a_viewer_its_file_and_no_action(desk, draw, monkeypatch):
+    desk.daily(1, CUT_OFF)
+    monkeypatch.setattr("feedgate.ui.desk.identify", lambda _: VIEWER)
+    app = draw("overview")
+    [menu] = app.menu_button
+    assert (menu.options, menu.disabled) == (["Open the file"], False)
+    assert all(button.disabled for button in app.button)
 
 
 def test_rejecting_moves_the_group_to_waiting_on_partner(desk, draw):

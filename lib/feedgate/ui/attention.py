@@ -13,7 +13,7 @@ from feedgate.actions.reprocess import Target
 from feedgate.core.words import counted, listed
 from feedgate.store.layout import path_of
 from feedgate.ui import decision_dialogs, expecting, feedback, parts, remedies, states, url
-from feedgate.ui.card import card
+from feedgate.ui.card import card, lead_button, page_button
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches.cards import dispatch_cards
 from feedgate.ui.feeds.listing import confirm_dialog
@@ -108,7 +108,7 @@ def _group_card(desk: Desk, group: Group, unusable: set[str]) -> None:
         else:
             show = {"Show the files": partial(url.open_page, "files", place="failed", feed=group.feed)}
         remedies.show_remedies(
-            desk, group.feed, group.cause.code, group.ids, group.waits_on_partner, {**show}
+            desk, group.feed, group.cause.code, group.ids, group.waits_on_partner, {}, show
         )
 
 
@@ -129,20 +129,13 @@ def _stuck_card(desk: Desk, stuck: Stuck) -> None:
         fault.message,
     ):
         key = f"retry {stuck.feed} {stuck.ids[0]}"
-        st.button(
-            "Try again now",
-            key=key,
-            type="primary",
-            on_click=_retry,
-            args=(stuck,),
-            disabled=desk.is_read_only,
-        )
+        lead_button("Try again now", key=key, on_click=_retry, args=(stuck,), disabled=desk.is_read_only)
 
 
 def _run_card(desk: Desk, failure: failures.RunFailure) -> None:
     title = "An awaited file did not come" if failure.is_timeout else "An Airflow run failed"
     with card("fault", title, f"{failure.dag_id} · {desk.when(failure.at)}", failure.message):
-        if st.button("Open the run", key=f"open {failure.dag_id}", type="primary"):
+        if lead_button("Open the run", key=f"open {failure.dag_id}"):
             url.open_page("runs", dag=failure.dag_id, id=failure.run_id)
         key = f"seen {failure.dag_id}"
         st.button(
@@ -161,14 +154,7 @@ def _misnamed_card(desk: Desk, feed: str, likely: str) -> None:
     facts = f"{feed} · {counted(len(ids), 'file')}"
     with card("warning", "Likely a misnamed file", facts, f"This new feed has the same columns as {likely}."):
         move = partial(decision_dialogs.reassign, feed, ids, likely)
-        st.button(
-            "Move to that feed",
-            key=f"move {feed}",
-            type="primary",
-            on_click=move,
-            disabled=desk.is_read_only,
-            width=135,
-        )
+        lead_button("Move to that feed", key=f"move {feed}", on_click=move, disabled=desk.is_read_only)
         keep = partial(confirm_dialog, [feed])
         st.button("Keep as new feed", key=f"keep {feed}", on_click=keep, disabled=desk.is_read_only)
 
@@ -180,14 +166,7 @@ def _drafts_card(desk: Desk, names: list[str]) -> None:
         f"Drafted from the first file of {listed(names)}",
         "A contract says what a feed's files must be like. Check that it has the right columns.",
     ):
-        st.button(
-            "Confirm",
-            type="primary",
-            on_click=confirm_dialog,
-            args=(names,),
-            disabled=desk.is_read_only,
-            width=135,
-        )
+        lead_button("Confirm", on_click=confirm_dialog, args=(names,), disabled=desk.is_read_only)
 
 
 def _stranger_cards(desk: Desk) -> Iterator[partial[None]]:
@@ -199,13 +178,12 @@ def _stranger_cards(desk: Desk) -> Iterator[partial[None]]:
             "unrecorded", "Failed before Feedgate", facts, "Reprocess them to learn why, or to let them pass."
         ):
             remedies.reprocess_button(desk, [Target.of_row(row) for row in unjudged], "unjudged")
-            url.link("files", "Show", place="failed", status="unrecorded")
+            page_button("Show", "show unjudged", "files", place="failed", status="unrecorded")
 
     def not_data_card() -> None:
         names = listed([path_of(row.key) for row in not_data], 3)
-        with card(
-            "not_taken", f"{counted(len(not_data), 'file')} left in incoming/", names, not_data[0].message
-        ):
-            url.link("files", "Show", place="incoming", status="not_taken")
+        advice = f"{not_data[0].message} This card stays until such files are taken out of that folder."
+        with card("not_taken", f"{counted(len(not_data), 'file')} left in incoming/", names, advice):
+            page_button("Show", "show not data", "files", place="incoming", status="not_taken")
 
     return (partial(draw) for draw, rows in ((unjudged_card, unjudged), (not_data_card, not_data)) if rows)

@@ -2,11 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import streamlit as st
 
-from feedgate.ui import states
+from feedgate.ui import states, url
 from feedgate.ui.text import plain
+
+# A card's first button. All are as wide, so that a list of cards has an even edge.
+lead_button = partial(st.button, type="primary", width=135)
+
+
+def page_button(label: str, key: str, page: str, **parameters: str) -> None:
+    """Beside buttons, a link would look out of line."""
+    st.button(label, key=key, on_click=partial(url.open_page, page, **parameters))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from feedgate.monitoring.alerts import flags_of
 from feedgate.monitoring.deadlines import Expected, describe
 from feedgate.store.layout import path_of
 from feedgate.ui import alerting, feedback, remedies, url
-from feedgate.ui.card import card
+from feedgate.ui.card import card, lead_button, page_button
 from feedgate.ui.desk import Desk
 from feedgate.ui.text import plain
 
@@ -49,20 +49,18 @@ def _late_card(desk: Desk, feed: str, late: Sequence[Expected]) -> None:
     facts = f"{counted(len(late), 'file')} overdue · for {desk.age(late[0].due.late_at)}"
     with card("late", f"{feed} is late", facts, f"{describe(late)}. Deadline: {deadline}."):
         days = sorted({one.due.data_date for one in late})
-        st.button(
+        lead_button(
             "Excuse",
             key=f"excuse {feed}",
-            type="primary",
             on_click=excuse_dialog,
             args=(feed, days),
             disabled=not desk.actor.can(Role.STEWARD, feed),
-            width=135,
         )
-        menu: dict[str, remedies.Remedy] = {
-            "Open the deadline": partial(url.open_page, "feeds", feed=feed, tab="Deadline"),
-            "Snooze its alerts": partial(alerting.snooze_dialog, feed),
-        }
-        remedies.show_menu(desk.for_feed(feed), menu, f"late {feed}")
+        view = partial(url.open_page, "feeds", feed=feed, tab="Deadline")
+        snooze = partial(alerting.snooze_dialog, feed)
+        remedies.show_menu(
+            desk.for_feed(feed), {"Snooze its alerts": snooze}, f"late {feed}", {"Open the deadline": view}
+        )
 
 
 def _unusual_card(desk: Desk, feed: str, deliveries: Sequence[Delivery]) -> None:
@@ -71,24 +69,22 @@ def _unusual_card(desk: Desk, feed: str, deliveries: Sequence[Delivery]) -> None
     with card(
         "warning", "Passed, but unusual", f"{feed} · {path_of(last.key)}{others}", "\n".join(flags_of(last))
     ):
-        st.button(
+        lead_button(
             "Looks fine",
             key=f"fine {feed}",
             on_click=_acknowledge,
             args=(feed, [delivery.id for delivery in deliveries]),
             disabled=not desk.actor.can(Role.STEWARD, feed),
-            width=135,
+            type="secondary",
         )
-        st.button(
-            "Open the file", key=f"open {last.id}", on_click=partial(url.open_page, "files", file=last.id)
-        )
+        page_button("Open the file", f"open {last.id}", "files", file=last.id)
 
 
 def _alarm_card(desk: Desk, name: alarms.Name, alarm: alarms.Alarm) -> None:
     limit = alarms.in_words(name, alarms.thresholds(desk.workspace.settings.alarms)[name])
     facts = f"{alarms.in_words(name, alarm.value or 0)}, above the threshold of {limit}"
     with card("alarm", f"Alarm: {alarms.TITLES[name].lower()}", facts):
-        url.link("metrics", "See the charts", range="3h", tab=_ALARM_TABS[name])
+        page_button("See the charts", f"alarm {name}", "metrics", range="3h", tab=_ALARM_TABS[name])
 
 
 @feedback.dialog("Excuse a day", "small")

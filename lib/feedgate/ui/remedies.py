@@ -1,6 +1,6 @@
 """The buttons for failed files with one cause, on the Overview and on a file's page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
@@ -12,6 +12,7 @@ from feedgate.contracts.checking import SCHEMA_QUESTIONS
 from feedgate.intake.verdict import WAIVABLE
 from feedgate.ui import decision_dialogs as dialogs
 from feedgate.ui import feedback, url
+from feedgate.ui.card import lead_button
 from feedgate.ui.desk import Desk
 from feedgate.ui.following import reprocess_now
 
@@ -22,7 +23,13 @@ reopen = feedback.callback(lambda desk, feed, ids: decisions.reopen(*desk, feed,
 
 
 def show_remedies(
-    desk: Desk, feed: str, code: str, ids: Sequence[str], is_rejected: bool, more: dict[str, Remedy]
+    desk: Desk,
+    feed: str,
+    code: str,
+    ids: Sequence[str],
+    is_rejected: bool,
+    more: Mapping[str, Remedy],
+    views: Mapping[str, Remedy] | None = None,
 ) -> None:
     """The likeliest remedy, Reprocess, and a menu of the rest with `more`."""
     remedies: dict[str, Remedy] = {}
@@ -45,10 +52,10 @@ def show_remedies(
 
     key, first = f"remedy {ids[0]}", next(iter(remedies))
     kind: Literal["primary", "secondary"] = "secondary" if is_rejected else "primary"
-    st.button(first, key=key, type=kind, on_click=remedies.pop(first), disabled=desk.is_read_only, width=135)
+    lead_button(first, key=key, type=kind, on_click=remedies.pop(first), disabled=desk.is_read_only)
     deliveries = desk.workspace.ledger.known_state(feed).deliveries
     reprocess_button(desk, [Target.of(feed, deliveries[each]) for each in ids], key)
-    show_menu(desk, {**more, **remedies}, key)
+    show_menu(desk, {**more, **remedies}, key, views)
 
 
 def reprocess_button(desk: Desk, targets: Sequence[Target], key: str, label: str = "Reprocess") -> None:
@@ -62,12 +69,15 @@ def reprocess_button(desk: Desk, targets: Sequence[Target], key: str, label: str
     )
 
 
-def show_menu(desk: Desk, entries: dict[str, Remedy], key: str) -> None:
-    key = f"{key} menu"
+def show_menu(
+    desk: Desk, actions: Mapping[str, Remedy], key: str, views: Mapping[str, Remedy] | None = None
+) -> None:
+    """`views` only lead to other pages, so those who may not act keep them."""
+    key, entries = f"{key} menu", views if views and desk.is_read_only else {**(views or {}), **actions}
     st.menu_button(
         "More",
         list(entries),
         key=key,
         on_click=lambda: entries[st.session_state[key]](),
-        disabled=desk.is_read_only,
+        disabled=desk.is_read_only and not views,
     )

@@ -144,4 +144,5 @@ def cause_title(cause: Cause) -> str:
     """Plain text, with the partner's column names in it."""
     if len(cause.columns) > 1 and cause.code in ("column_renamed", "column_missing"):
         return f"{len(cause.columns)} columns changed"
-    return title_of(cause.code) + (f": {listed(cause.columns, 3)}" if cause.columns else "")
+    title, columns = title_of(cause.code), listed(cause.columns, 3) if cause.columns else ""
+    return title + (f" ({columns})" if title.endswith("?") else f": {columns}") * bool(columns)

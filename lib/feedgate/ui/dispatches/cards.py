@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-import streamlit as st
-
 from feedgate.actions.dispatch.queries import stuck_dispatches
 from feedgate.actions.dispatch.records import Dispatch
 from feedgate.core.words import counted, listed
-from feedgate.ui import url
-from feedgate.ui.card import card
+from feedgate.ui.card import card, page_button
 from feedgate.ui.desk import Desk
 from feedgate.ui.dispatches import words
 from feedgate.ui.dispatches.controls import show_controls
@@ -38,5 +35,4 @@ def _card(desk: Desk, group: Sequence[Dispatch]) -> None:
     with card(look, title, " · ".join(filter(None, facts)), first.envelope.error):
         show_controls(desk, group, may_cancel=False)
         chosen = {"dispatch": first.id} if len(group) == 1 else {"state": first.state}
-        if st.button("Show", key=f"show {first.id}"):
-            url.open_page("dispatches", **chosen)
+        page_button("Show", f"show {first.id}", "dispatches", **chosen)

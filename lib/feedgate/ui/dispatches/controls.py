@@ -12,6 +12,7 @@ from feedgate.actions.dispatch.sender import current_target
 from feedgate.core.actor import Role
 from feedgate.core.words import counted
 from feedgate.ui import feedback, url
+from feedgate.ui.card import lead_button
 from feedgate.ui.desk import Desk
 
 
@@ -35,7 +36,9 @@ def show_controls(desk: Desk, group: Sequence[Dispatch], *, may_cancel: bool = T
     state, is_allowed = first.envelope.state, all(desk.actor.can(Role.STEWARD, d.feed) for d in group)
     button = partial(st.button, disabled=not is_allowed)
     if state == "waiting":
-        button("Try again now", key=f"try {first.id}", type="primary", on_click=_try_now, args=(ids,))
+        lead_button(
+            "Try again now", key=f"try {first.id}", on_click=_try_now, args=(ids,), disabled=not is_allowed
+        )
         if may_cancel:
             button("Cancel", key=f"cancel {first.id}", on_click=_close, args=(ids,))
     elif state != "following" and len(group) == 1 and current_target(desk.workspace):

@@ -45,6 +45,9 @@ def _show_nothing_set_up() -> None:
 
 def _show_loads(desk: Desk, views: list[LoadView]) -> None:
     names = [view.load.name for view in views]
+    st.caption(
+        "A load takes a snapshot of the rows, copies it to staging, and then changes the final table in one step."
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
         counts = Counter(view.condition for view in views)
         st.markdown(

@@ -12,8 +12,8 @@ from feedgate.core.words import listed
 from feedgate.ledger.records import Delivery
 from feedgate.ledger.state import FeedState
 from feedgate.loading import catalog
-from feedgate.ui import states, url
-from feedgate.ui.card import card
+from feedgate.ui import states
+from feedgate.ui.card import card, lead_button, page_button
 from feedgate.ui.desk import Desk
 from feedgate.ui.loads.board import start
 from feedgate.ui.text import plain
@@ -37,10 +37,8 @@ def _failure_card(desk: Desk, view: LoadView) -> None:
     facts = f"{load.name} · stopped while {_STAGE_WORDS[status.stage]} · {desk.when(status.at)}"
     with card("load_failed", f"A table was not loaded: {load.destination}", facts, status.error):
         retry = partial(start, (load.name,), True)
-        st.button(
-            "Retry", key=f"retry load {load.name}", type="primary", on_click=retry, disabled=desk.is_read_only
-        )
-        url.link("loads", "Show", load=load.name)
+        lead_button("Retry", key=f"retry load {load.name}", on_click=retry, disabled=desk.is_read_only)
+        page_button("Show", f"show load {load.name}", "loads", load=load.name)
 
 
 def where_rows_went(desk: Desk, state: FeedState, delivery: Delivery) -> list[tuple[datetime, str, str, str]]:

@@ -14,7 +14,7 @@ from feedgate.ui.text import plain
 _WITHOUT_DATA: dict[alarms.Name, str] = {
     "backlog_age": "Not checked lately",
     "failure_rate": "Too few files in the last hour",
-    "run_duration": "No run of Feedgate's in the last hour",
+    "run_duration": "Nothing ran in the last hour",
 }
 
 

@@ -47,7 +47,7 @@ def show_board(desk: Desk, topic: str) -> None:
     periods, charts = view.asked.periods, list(TOPICS[topic](desk, view))
     starts = periods.starts
     # Those with legends come first, and need the width.
-    for some, narrowest in ((charts[:2], 400), (charts[2:], 200 if len(charts) > 4 else 400)):
+    for some, narrowest in ((charts[:2], 400), (charts[2:], 260 if len(charts) > 4 else 400)):
         with st.grid(len(some), min_column_width=narrowest):
             for chart in some:
                 show_chart(chart, starts, periods.seconds)

@@ -9,7 +9,7 @@ from feedgate.actions import breakers
 from feedgate.core.words import listed, readable_age
 from feedgate.monitoring.breakers import Breaker, Override
 from feedgate.ui import decision_dialogs, feedback, remedies, url
-from feedgate.ui.card import card
+from feedgate.ui.card import card, lead_button
 from feedgate.ui.desk import Desk
 from feedgate.ui.text import plain
 
@@ -43,7 +43,12 @@ def _card(desk: Desk, breaker: Breaker, override: Override | None) -> None:
     with card(state, f"{title} {breaker.check.words}", facts, " ".join(reasons).replace(" \n", "\n")):
         button = partial(st.button, args=(breaker.id,), disabled=desk.is_read_only)
         if breaker.check.kind == "feed" or breaker.stopped_run:
-            button("Check again", key=f"check {breaker.id}", type="primary", on_click=_check_again, width=135)
+            lead_button(
+                "Check again",
+                key=f"check {breaker.id}",
+                on_click=partial(_check_again, breaker.id),
+                disabled=desk.is_read_only,
+            )
         if override:
             button("End override", key=f"end {breaker.id}", on_click=_end_override)
         else:
@@ -54,9 +59,10 @@ def _card(desk: Desk, breaker: Breaker, override: Override | None) -> None:
                 icon=":material/lock_open:",
             )
         menu: dict[str, remedies.Remedy] = {"Clear until its next run": partial(_forget, breaker.id)}
+        views: dict[str, remedies.Remedy] = {}
         if feed := breaker.check.feed:
-            menu = {"Show the feed's files": partial(url.open_page, "files", place="all", feed=feed), **menu}
-        remedies.show_menu(desk, menu, f"breaker {breaker.id}")
+            views["Show the feed's files"] = partial(url.open_page, "files", place="all", feed=feed)
+        remedies.show_menu(desk, menu, f"breaker {breaker.id}", views)
 
 
 @feedback.dialog("Override the check", "small")

@@ -19,7 +19,7 @@ from feedgate.store.layout import set_aside_key
 from feedgate.ui import states, url
 from feedgate.ui.desk import Desk
 from feedgate.ui.rules.looks import GRAVEST_FIRST, look_of
-from feedgate.ui.tables import show_table
+from feedgate.ui.tables import show_table, text_column
 
 _FETCHED_UNASKED = 20 * 1000**2
 _ASIDE, _ANY = "Set aside", "All that break a rule"
@@ -39,7 +39,13 @@ def show_rule_results(desk: Desk, state: FeedState, delivery: Delivery, revealed
         "Found": [finding(result) for _, _, result in results],
         "Asks that": [demand(rule, names) for _, rule, _ in results],
     }
-    show_table(columns, "Each rule's result", {"Result": states.state_column("Result", 125)}, 7)
+    config = {
+        "Result": states.state_column("Result", 112, pinned=True),
+        "Rule": text_column(145),
+        "Found": text_column(245),
+        "Asks that": text_column(170),
+    }
+    show_table(columns, "Each rule's result", config, 7)
     if not (failing := [rule.name for _, rule, result in results if result.rows]):
         return
     is_kept = delivery.is_live and delivery.set_aside > 0

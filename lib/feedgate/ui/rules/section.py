@@ -16,7 +16,7 @@ from feedgate.ui.desk import Desk
 from feedgate.ui.rules.chart import show_results_over_time
 from feedgate.ui.rules.form import rule_dialog
 from feedgate.ui.rules.wording import reading_dialog
-from feedgate.ui.tables import show_records
+from feedgate.ui.tables import show_records, text_column
 from feedgate.ui.text import plain
 
 TAB = "Rules"
@@ -53,7 +53,8 @@ def _show(desk: Desk, contract: Contract, key: str) -> None:
             "When it fails": [ACTION_WORDS[rule.action] for rule in shown],
             "Tolerance": list(map(tolerance_words, shown)),
         }
-        show_records("rules", names, columns, "The feed's rules", open_named)
+        config = dict(zip(columns, map(text_column, (140, 295, 108, 70)), strict=True))
+        show_records("rules", names, columns, "The feed's rules", open_named, config)
     else:
         st.info("No rules yet, so every well-formed file passes. Add one, or start from a suggestion.")
     st.button(

@@ -8,7 +8,7 @@ from feedgate.actions.runs import handlers
 from feedgate.actions.runs.handlers import Handover
 from feedgate.core.words import counted
 from feedgate.ui import feedback
-from feedgate.ui.card import card
+from feedgate.ui.card import card, lead_button
 from feedgate.ui.desk import Desk
 from feedgate.ui.tables import show_table
 
@@ -45,9 +45,7 @@ def show_failing_handovers(desk: Desk, failing: Sequence[Handover]) -> None:
                 }
                 show_table(columns, f"The events that {name} has not taken", width=640)
             barred = desk.is_read_only
-            st.button(
-                "Replay", f"replay {name}", on_click=_replay, args=(ids,), type="primary", disabled=barred
-            )
+            lead_button("Replay", f"replay {name}", on_click=_replay, args=(ids,), disabled=barred)
             st.button(
                 "Give up", f"give up {name}", on_click=_give_up_dialog, args=(name, ids), disabled=barred
             )

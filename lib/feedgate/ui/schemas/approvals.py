@@ -7,7 +7,7 @@ from feedgate.contracts.history import describe_edit
 from feedgate.core.words import listed
 from feedgate.ledger.state import FeedState
 from feedgate.ui import feedback
-from feedgate.ui.card import card
+from feedgate.ui.card import card, lead_button
 from feedgate.ui.desk import Desk
 from feedgate.ui.effect import show_edits, show_effect
 from feedgate.ui.following import release
@@ -21,15 +21,7 @@ def show_card(desk: Desk, state: FeedState) -> None:
     facts = f"{state.feed} · proposed by {by.actor} {desk.age(by.at)} ago"
     with card("draft", "A change needs a second person", facts, listed(edits)):
         key = f"approve {state.feed}"
-        st.button(
-            "Review",
-            key=key,
-            type="primary",
-            on_click=_review,
-            args=(state,),
-            disabled=desk.is_read_only,
-            width=135,
-        )
+        lead_button("Review", key=key, on_click=_review, args=(state,), disabled=desk.is_read_only)
 
 
 @feedback.dialog("Approve a change")
