@@ -124,7 +124,7 @@ def _paired(old: Side, position: int, new: Side, after: ColumnProfile, guess: Re
     before = old.columns[position]
     changes = []
     if guess:
-        reason = f"Those who look for {before.name} will not find it, unless the two names are joined."
+        reason = f"Whatever reads {before.name} will not find it, until the rename is accepted."
         changes.append(Change("renamed", before.name, after.name, True, reason))
     elif not match_names([after.name], {"": (before.name,)}):
         reason = "The contract knows both names, and clean files keep one."
