@@ -83,6 +83,7 @@ def test_rejecting_moves_the_group_to_waiting_on_partner(desk, draw):
     desk.daily(1, CUT_OFF)
     app = click(draw("overview"), "Write to partner")
     assert "Line 3 has 1 of 2 fields" in app.text_area[0].value
+    assert "meant to stay" not in app.text_area[0].value  # Nothing changed: the file broke.
     assert "Waiting on partner (1)" in words_on(click(app, "Reject and wait on partner"))
 
 

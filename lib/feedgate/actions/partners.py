@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from feedgate.actions.secrecy import sensitive_in
+from feedgate.contracts.checking import SCHEMA_QUESTIONS
 from feedgate.contracts.diff import type_words
 from feedgate.contracts.model import Contract
 from feedgate.contracts.privacy import hidden_names, masked_problems, masked_rule, sensitive_keys
@@ -52,12 +53,12 @@ def rejection_note(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[
         lines += ["", *heading, *_faults_of(state.contract, workspace.ledger.verdict(feed, delivery))]
     if rest := names[_FILES_IN_DETAIL:]:
         lines += ["", f"The same goes for {listed(rest, 5)}."]
+    request = "Please send corrected files under the same names"
+    if any(d.last.cause and d.last.cause.code in SCHEMA_QUESTIONS for d in deliveries):
+        request += ", or tell us if the change is meant to stay"
     if state.contract.columns:
         lines += ["", f"We expect these columns: {listed([c.name for c in state.contract.columns], 40)}."]
-    lines += [
-        "",
-        "Please send corrected files under the same names, or tell us if the change is meant to stay.",
-    ]
+    lines += ["", f"{request}."]
     subject = f"Please send again: {names[0]}" + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
     return Note(state.contract.contact, subject, "\n".join([*lines, "", "Thank you."]))
 
