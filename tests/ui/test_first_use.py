@@ -221,7 +221,7 @@ def test_start_a_dag_and_a_dispatch_and_see_both_finish(product, page, tmp_path)
         steward.press("Send to GitHub")
         see(page, "Workflow run")
         for run in range(len(github.runs)):  # The new schema's may have gone with it.
-            github.finish(branch="feedgate/crm.orders", run=run)
+            github.finish(branch=None if run else "feedgate/crm.orders", run=run)
         see(page, "Workflow run: succeeded")
         see(page, "Pull request #")
         assert steward.clicks == clicks_to("Start a DAG")

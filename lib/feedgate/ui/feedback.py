@@ -15,9 +15,9 @@ Arguments = ParamSpec("Arguments")
 _NEWS, _DIALOG, _OUTAGE = "news", "open dialog", "outage"
 
 
-def show_error(error: Exception) -> None:
+def show_error(error: Exception, what: str = "This") -> None:
     if (message := describe(error)) == st.session_state.get(_OUTAGE):
-        st.caption(":material/cloud_off: This cannot be done or shown until the store answers again.")
+        st.caption(f":material/cloud_off: {what} is not available until the store answers again.")
     else:
         st.error(plain(message), icon=":material/error:")
 
@@ -31,12 +31,12 @@ def show_outage(error: Exception | None) -> None:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def explained(what: str = "This") -> Iterator[None]:
     """Shows what went wrong in its place, and lets the rest of the page draw."""
     try:
         yield
     except Exception as error:
-        show_error(error)
+        show_error(error, what)
 
 
 def announce(message: str, kind: Literal["done", "error"] = "done") -> None:

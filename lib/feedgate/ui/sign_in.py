@@ -8,6 +8,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import streamlit as st
 
 from feedgate.core.installation import app_folder
+from feedgate.ui import parts
+from feedgate.ui.text import plain
 
 _COOKIE, _FOLLOWED = "feedgate_link", "has followed the link"
 _KEEP = f"""<script>document.cookie = "{_COOKIE}=" + encodeURIComponent(location.pathname + location.search)
@@ -16,9 +18,10 @@ _DROP = f'<script>document.cookie = "{_COOKIE}=; path=/; max-age=0"</script>'
 
 
 def ask_to_sign_in(why: str) -> None:
-    st.info(why, icon=":material/lock:")
+    parts.empty_state("lock", "Welcome to Feedgate", plain(why)).button(
+        "Sign in", type="primary", on_click=st.login
+    )
     st.html(_KEEP, unsafe_allow_javascript=True)
-    st.button("Sign in", type="primary", on_click=st.login)
 
 
 def follow_kept_link(is_first_page: bool) -> None:

@@ -63,7 +63,7 @@ def show_file(desk: Desk, reference: str) -> None:
     if delivery and delivery.rules is not None:
         names.insert(1, "Rules")
         first = "Rules" if delivery.rules and row.cause in (None, "rule_failed", "nothing_left") else first
-    tabs = url.tabs(names, first)
+    tabs = url.tabs(names, "Problems" if row.is_unusual and row.status == "passed" else first)
     if delivery and "Rules" in tabs and tabs["Rules"].open:
         with tabs["Rules"], feedback.explained():
             show_rule_results(desk, state, delivery, revealed)

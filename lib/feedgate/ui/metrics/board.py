@@ -42,7 +42,7 @@ def show_board(desk: Desk, topic: str) -> None:
             url.link("files", "Go to Files", ":material/folder_open:")
         return
     view, toolbar = ask_view(desk)
-    with feedback.explained():  # They are read from the store, which the charts do not need.
+    with feedback.explained("The state of the alarms"):  # The charts do not need the store.
         _show_alarms(desk)
     periods, charts = view.asked.periods, list(TOPICS[topic](desk, view))
     starts = periods.starts

@@ -28,7 +28,7 @@ def retry(desk: Desk, runs: Sequence[Run]) -> None:
             if error.retryable:
                 break
     if retried:
-        feedback.announce(f"Retrying {counted(retried, 'run')}")
+        feedback.announce(f"Retrying {counted(retried, 'run')}.")
     if faults:
         feedback.announce(f"{counted(len(runs) - retried, 'run')} could not be retried. {faults[0]}", "error")
     st.session_state.pop("runs chosen", None)
@@ -41,14 +41,14 @@ def cancel_dialog(desk: Desk, runs: Sequence[Run]) -> None:
         cancelled = sum(control.cancel(*desk, run.dag_id, run.run_id) for run in runs)
         st.session_state.pop("runs chosen", None)
         feedback.close_dialog(
-            f"Cancelled {counted(cancelled, 'run')}" if cancelled else "It had already ended"
+            f"Cancelled {counted(cancelled, 'run')}." if cancelled else "It had already ended."
         )
 
 
 @feedback.callback
 def unpause(desk: Desk, name: str) -> None:
     control.set_paused(*desk, name, False)
-    feedback.announce(f"Unpaused {name}")
+    feedback.announce(f"Unpaused {name}.")
 
 
 @feedback.dialog("Pause a DAG", "small")
@@ -58,7 +58,7 @@ def _pause_dialog(desk: Desk, view: DagView) -> None:
         st.warning("Feedgate's own work waits meanwhile, for every feed.", icon=":material/warning:")
     if st.button("Pause", type="primary", key="confirm pause"):
         control.set_paused(*desk, view.allowed.name, True)
-        feedback.close_dialog(f"Paused {view.allowed.name}")
+        feedback.close_dialog(f"Paused {view.allowed.name}.")
 
 
 def pause_button(desk: Desk, view: DagView) -> None:

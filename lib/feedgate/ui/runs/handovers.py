@@ -17,7 +17,7 @@ from feedgate.ui.tables import show_table
 def _replay(desk: Desk, ids: Sequence[str]) -> None:
     for message_id in ids:
         handlers.replay(*desk, message_id)
-    feedback.announce(f"{counted(len(ids), 'event')} will be handed over again within a minute")
+    feedback.announce(f"{counted(len(ids), 'event')} will be handed over again within a minute.")
 
 
 @feedback.dialog("Give up", "small")

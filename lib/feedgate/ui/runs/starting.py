@@ -50,7 +50,7 @@ def start_dialog(desk: Desk, view: DagView) -> None:
         control.set_paused(*desk, name, False)
     run, is_new = control.trigger(*desk, name, conf, delay=timedelta(minutes=minutes))
     url.go(dag=dag_id, id=run.run_id)
-    feedback.close_dialog(f"Started {name}" if is_new else "The same run had already been started")
+    feedback.close_dialog("The run has been started." if is_new else "The same run had already been started.")
 
 
 _UNSET = object()
