@@ -11,7 +11,7 @@ from feedgate.store.protocol import StoreUnavailableError
 from feedgate.ui import services
 from feedgate.ui.desk import deployment
 from tests.support.dashboard import APP, click, labelled, words_on
-from tests.support.desk import FEED, STEWARD
+from tests.support.desk import FEED, STEWARD, VIEWER
 from tests.support.faults import READS
 from tests.support.waiting import wait_for
 
@@ -70,10 +70,20 @@ def test_overview_groups_failures_by_cause_and_can_reach_zero(desk, draw):
     assert "Nothing needs you" in words_on(draw("overview"))
 
 
+def test_a_card_offers_a_viewer_its_file_and_no_action(desk, draw, monkeypatch):
+    desk.daily(1, CUT_OFF)
+    monkeypatch.setattr("feedgate.ui.desk.identify", lambda _: VIEWER)
+    app = draw("overview")
+    [menu] = app.menu_button
+    assert (menu.options, menu.disabled) == (["Open the file"], False)
+    assert all(button.disabled for button in app.button)
+
+
 def test_rejecting_moves_the_group_to_waiting_on_partner(desk, draw):
     desk.daily(1, CUT_OFF)
     app = click(draw("overview"), "Write to partner")
     assert "Line 3 has 1 of 2 fields" in app.text_area[0].value
+    assert "meant to stay" not in app.text_area[0].value  # Nothing changed: the file broke.
     assert "Waiting on partner (1)" in words_on(click(app, "Reject and wait on partner"))
 
 

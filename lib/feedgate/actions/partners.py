@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from feedgate.actions.secrecy import sensitive_in
+from feedgate.contracts.checking import SCHEMA_QUESTIONS
 from feedgate.contracts.diff import type_words
 from feedgate.contracts.model import Contract
-from feedgate.contracts.privacy import masked_problems, masked_rule, sensitive_keys, sensitive_names
+from feedgate.contracts.privacy import hidden_names, masked_problems, masked_rule, sensitive_keys
 from feedgate.contracts.rules.model import RULE_FAILED, Rule
 from feedgate.contracts.rules.words import demand, finding
 from feedgate.contracts.types import MARK_WORDS, ORDER_WORDS
@@ -52,12 +53,12 @@ def rejection_note(workspace: Workspace, actor: Actor, feed: str, ids: Sequence[
         lines += ["", *heading, *_faults_of(state.contract, workspace.ledger.verdict(feed, delivery))]
     if rest := names[_FILES_IN_DETAIL:]:
         lines += ["", f"The same goes for {listed(rest, 5)}."]
+    request = "Please send corrected files under the same names"
+    if any(d.last.cause and d.last.cause.code in SCHEMA_QUESTIONS for d in deliveries):
+        request += ", or tell us if the change is meant to stay"
     if state.contract.columns:
         lines += ["", f"We expect these columns: {listed([c.name for c in state.contract.columns], 40)}."]
-    lines += [
-        "",
-        "Please send corrected files under the same names, or tell us if the change is meant to stay.",
-    ]
+    lines += ["", f"{request}."]
     subject = f"Please send again: {names[0]}" + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
     return Note(state.contract.contact, subject, "\n".join([*lines, "", "Thank you."]))
 
@@ -118,7 +119,7 @@ def specification(workspace: Workspace, contract: Contract) -> str:
 
 
 def _faults_of(contract: Contract, verdict: Judged) -> list[str]:
-    hidden = sensitive_names(contract, verdict.profile.columns if verdict.profile else ())
+    hidden = hidden_names(contract, verdict.profile) if verdict.profile else frozenset()
     errors = [problem for problem in masked_problems(verdict.problems, hidden) if problem.severity == "error"]
     lines = _broken_rules(contract, verdict)
     errors = [problem for problem in errors if problem.code != RULE_FAILED]

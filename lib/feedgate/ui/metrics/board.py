@@ -42,12 +42,12 @@ def show_board(desk: Desk, topic: str) -> None:
             url.link("files", "Go to Files", ":material/folder_open:")
         return
     view, toolbar = ask_view(desk)
-    with feedback.explained():  # They are read from the store, which the charts do not need.
+    with feedback.explained("The state of the alarms"):  # The charts do not need the store.
         _show_alarms(desk)
     periods, charts = view.asked.periods, list(TOPICS[topic](desk, view))
     starts = periods.starts
     # Those with legends come first, and need the width.
-    for some, narrowest in ((charts[:2], 400), (charts[2:], 200 if len(charts) > 4 else 400)):
+    for some, narrowest in ((charts[:2], 400), (charts[2:], 260 if len(charts) > 4 else 400)):
         with st.grid(len(some), min_column_width=narrowest):
             for chart in some:
                 show_chart(chart, starts, periods.seconds)
