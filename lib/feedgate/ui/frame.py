@@ -48,10 +48,8 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
         st.stop()
     sign_in.follow_kept_link(title == "Overview")
     refresher = deployment()[1]
-    with st.sidebar.empty():
-        if (
-            not desk.workspace.index.listed
-        ):  # While the server reads the store, the browser has nothing to do.
+    with st.sidebar.empty():  # While the server reads the store, the browser has nothing else to do.
+        if not desk.workspace.index.listed:
             fetch_code_ahead(CHARTS)
     is_loaded = refresher.look(_PATIENCE)
     if is_loaded and is_new_visit:
