@@ -16,6 +16,7 @@ from pathlib import Path
 
 from benchmarks.s3_meter import DELAY_SECONDS, metered
 from feedgate.actions.contracts import confirm_contract
+from feedgate.actions.messages import send_outbox
 from feedgate.contracts.model import FeedTable
 from feedgate.contracts.watching import Deadline
 from feedgate.core.load_settings import EMBEDDED_TARGET
@@ -51,6 +52,7 @@ def store_with(deliveries: int, feeds: int) -> Path:
     if not (root / "made").exists():
         with ProcessPoolExecutor() as pool:
             list(pool.map(partial(_make_feed, root, deliveries // feeds), range(feeds)))
+        send_outbox(Desk(Settings(store=str(root))).workspace, STEWARD)  # As the tick would have, long ago.
         (root / "made").touch()
     return root
 
