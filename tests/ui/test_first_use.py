@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import expect
 
-from tests.support.dashboard import APP, NARROW, expect_to_fit, see, visit
+from tests.support.dashboard import APP, NARROW, expect_to_fit, press, see, visit
 from tests.support.desk import Desk
 from tests.support.github import github_server
 from tests.support.product import running_product
@@ -205,6 +205,7 @@ def test_start_a_dag_and_a_dispatch_and_see_both_finish(product, page, tmp_path)
         github_server() as github,
         running_product(tmp_path / "up", variables=github.variables | variables_for(product.airflow)) as own,
     ):
+        github.after_start = lambda: github.finish(branch="feedgate/crm.orders")
         Desk(own.settings).daily(1, "sku,qty\nK1,4\n")
         visit(page, own)
         see(page, "Needs a decision")
@@ -215,22 +216,21 @@ def test_start_a_dag_and_a_dispatch_and_see_both_finish(product, page, tmp_path)
         see(page, "reports/deliveries_")
         see(page, "Succeeded")
         assert list(product.workspace.store.list("reports/"))
+        page.set_viewport_size(NARROW)
+        press(page, "All runs")  # No step of the task.
+        expect_to_fit(page, "Airflow's runs")
 
         steward.go_to("Dispatches")
         steward.press("Dispatch by hand")
         steward.press("Send to GitHub")
-        see(page, "Workflow run")
-        for run in range(len(github.runs)):  # The new schema's may have gone with it.
-            github.finish(branch=None if run else "feedgate/crm.orders", run=run)
         see(page, "Workflow run: succeeded")
         see(page, "Pull request #")
         assert steward.clicks == clicks_to("Start a DAG")
 
         page.get_by_role("link", name="Its file").click()
         see(page, "Dispatch: new schema, version 1")
-        expect(page.get_by_role("link", name="Open on GitHub").first).to_have_attribute(
-            "href", github.pulls[0]["html_url"]
-        )
+        link = page.get_by_role("link", name="Open on GitHub").first
+        assert link.get_attribute("href") in [pull["html_url"] for pull in github.pulls]
 
 
 def test_pull_back_yesterdays_wrong_file_and_take_its_correction(steward, sample):

@@ -1,6 +1,8 @@
 """The Runs page, over real Airflow."""
 
 import json
+import re
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -8,7 +10,7 @@ from feedgate.actions.failures import record_run_failure
 from feedgate.actions.runs import control
 from feedgate.actions.runs.access import airflow_of
 from feedgate.core.actor import SYSTEM
-from tests.support.dashboard import NARROW, click, expect_to_fit, labelled, press, visit, words_on
+from tests.support.dashboard import click, labelled, words_on
 from tests.support.deliveries import deliver, wait_until_in
 from tests.support.runs import TEAM_DAGS, variables_for, workspace_beside
 
@@ -75,15 +77,11 @@ def test_a_paused_dag_is_offered_to_be_unpaused_and_its_run_can_be_cancelled(dra
         control.set_paused(workspace, SYSTEM, "paused", True)
 
 
-def test_in_chromium_a_file_leads_to_its_run_and_the_runs_fit_a_narrow_window(product, page):
-    page.set_viewport_size(NARROW)
+def test_a_files_history_leads_to_the_run_that_judged_it(product, draw, monkeypatch):
+    for name, value in {"FEEDGATE_STORE": product.store, **variables_for(product.airflow)}.items():
+        monkeypatch.setenv(name, value)
     deliver(product.workspace, "linked_orders_20260115.csv")
     delivery = wait_until_in(product.workspace, "processed", "linked_orders_20260115.csv")
-    visit(page, product, "files", file=delivery.id, tab="History")
-    target = page.get_by_role("link", name="Open the run").get_attribute("href", timeout=60_000)
-    page.goto(f"{product.dashboard_url}/{target}")
-    page.get_by_test_id("stDataFrame").get_by_text("linked_orders_20260115.csv").wait_for(
-        state="attached", timeout=60_000
-    )
-    press(page, "All runs")
-    expect_to_fit(page, "Airflow's runs")
+    history = words_on(draw("files", file=delivery.id, tab="History"))
+    link = re.search(r"\(runs\?(.*?)\)", history)[1]
+    assert "linked_orders_20260115.csv" in words_on(draw("runs", **dict(parse_qsl(link))))
