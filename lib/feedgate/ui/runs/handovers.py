@@ -34,8 +34,14 @@ def show_failing_handovers(desk: Desk, failing: Sequence[Handover]) -> None:
         own = [each for each in failing if each.handler == name]
         ids = [each.envelope.message.id for each in own]
         stuck = sum(each.envelope.state == "stuck" for each in own)
-        facts = f"{counted(len(own), 'event')} not handed over · {stuck or 'none'} out of tries"
+        outlook = f"{stuck:,} no longer tried" if stuck else "still being tried"
+        facts = f"{counted(len(own), 'event')} not handed over · {outlook}"
         with card("fault", f"The handler {name} is failing", facts, own[-1].envelope.error):
+            barred = desk.is_read_only
+            lead_button("Replay", f"replay {name}", on_click=_replay, args=(ids,), disabled=barred)
+            st.button(
+                "Give up", f"give up {name}", on_click=_give_up_dialog, args=(name, ids), disabled=barred
+            )
             with st.popover("Events"):
                 columns = {
                     "DAG": [each.event.name for each in own],
@@ -44,8 +50,3 @@ def show_failing_handovers(desk: Desk, failing: Sequence[Handover]) -> None:
                     "Tries": [each.envelope.tries for each in own],
                 }
                 show_table(columns, f"The events that {name} has not taken", width=640)
-            barred = desk.is_read_only
-            lead_button("Replay", f"replay {name}", on_click=_replay, args=(ids,), disabled=barred)
-            st.button(
-                "Give up", f"give up {name}", on_click=_give_up_dialog, args=(name, ids), disabled=barred
-            )

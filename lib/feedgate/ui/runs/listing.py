@@ -51,8 +51,8 @@ def show_runs(desk: Desk) -> None:
     if not views:
         st.info("No DAG is allowed for you yet. An admin names them in the setting airflow.dags.")
         return
-    troubles = st.container(gap="xsmall")
     st.caption("Airflow does the work, in jobs that it calls DAGs. Each time that one starts is a run.")
+    troubles = st.container(gap="xsmall")
     with parts.paged(views, _DAGS_A_PAGE, "DAGs") as shown:
         rows = st.container(border=True, gap="xsmall")
     with ThreadPoolExecutor() as pool:
