@@ -14,10 +14,8 @@ from feedgate.contracts.watching import Deadline
 from feedgate.ledger.state import FeedState
 
 _DAY = timedelta(days=1)
-_EPOCH, _STRETCH = (
-    datetime(1970, 1, 1, tzinfo=UTC),
-    14 * _DAY,
-)  # Times are worked out, and kept, by the stretch.
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_STRETCH = 14 * _DAY  # Times are worked out, and kept, by the stretch.
 
 
 class Due(NamedTuple):

@@ -139,6 +139,7 @@ def _show_buttons(desk: Desk, row: FileRow, delivery: Delivery | None) -> None:
     else:
         if delivery.is_live:
             _button(desk, "Withdraw", "undo", partial(passed_dialogs.withdraw, feed, row.id))
+        if delivery.is_live and not row.gone:
             _button(desk, "Read again", "replay", partial(passed_dialogs.read_again, feed, ids))
         elif row.status in ("withdrawn", "replaced"):
             if row.status == "withdrawn":
