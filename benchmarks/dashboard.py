@@ -25,7 +25,7 @@ from tests.support.programs import find_chromium
 from tests.support.servers import free_ports
 from tests.support.waiting import wait_for
 
-PATIENCE_MS = 600_000
+PATIENCE_MS = 120_000
 THINKING_SECONDS = (3, 9)
 Step = tuple[str, Callable[[Page], Awaitable[object]], str]
 

@@ -1,6 +1,7 @@
 """The real dashboard, with real Airflow behind it."""
 
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
 
 from feedgate.services.airflow import REPROCESS_DAG, connect
 from feedgate.ui import prefetch
@@ -106,3 +107,33 @@ def test_an_idle_overview_fetches_the_code_of_tables_and_filters_ahead(product, 
     wanted = {name for element in prefetch.ELEMENTS for name in prefetch.files_of(element)}
     wait_for(lambda: page.wait_for_timeout(50) or wanted <= fetched, "the browser to fetch them")
     assert page.get_by_test_id("stDataFrame").count() == 0
+
+
+def test_a_click_that_a_timer_carries_to_the_server_first_is_not_lost(product, page):
+    """A busy browser runs an overdue timer between taking a click and sending it."""
+    timers, clicks, link = [], None, {}
+
+    def pass_on(message):
+        if (rerun := BackMsg.FromString(message).rerun_script).is_auto_rerun:
+            timers.append(rerun.fragment_id)
+        link["server"].send(message) if clicks is None else clicks.extend(
+            [message] * (not rerun.is_auto_rerun)
+        )
+
+    def connect(browser):
+        link["server"] = browser.connect_to_server()
+        browser.on_message(pass_on)
+
+    page.route_web_socket("**/_stcore/stream", connect)
+    visit(page, product, "files", search="no such file")
+    see(page, "No file matches")
+    wait_for(lambda: page.wait_for_timeout(100) or timers, "the page's timer")
+    clicks = []
+    page.get_by_test_id("stMain").get_by_text("Failed 0").click()
+    wait_for(lambda: page.wait_for_timeout(50) or clicks, "the click")
+    timer = BackMsg.FromString(clicks[0])
+    timer.rerun_script.fragment_id, timer.rerun_script.is_auto_rerun = timers[-1], True
+    link["server"].send(timer.SerializeToString())
+    page.wait_for_url(lambda url: "place=failed" in url)
+    link["server"].send(clicks[0])
+    expect(page.get_by_role("button", name="Reprocess all")).to_be_visible()

@@ -28,7 +28,7 @@ def page(title: str, *, live: bool = False, titled: bool = True) -> Iterator[Des
     """A `live` page draws again when files change. One that holds a person's edits should not."""
     _come_in_by_the_entry_point()
     st.set_page_config(page_title=f"{title} · Feedgate")
-    url.remember()
+    url.settle()
     is_new_visit = "page" not in st.session_state
     if st.session_state.get("page") != title:
         feedback.forget_dialog()

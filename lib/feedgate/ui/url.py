@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-_SELECTION = "selection"
+_SELECTION, _LEFT = "selection", "address left by a part of the page"
 
 
 def bound(
@@ -31,12 +32,25 @@ def bound(
 
 def go(**parameters: str | None) -> None:
     """Changes the selection on this page, as one step of the browser's history. None removes a parameter."""
-    merged = st.query_params.to_dict() | parameters
-    st.query_params.from_dict({name: value for name, value in merged.items() if value})
-    remember()
+    before, run = st.query_params.to_dict(), get_script_run_ctx()
+    st.query_params.from_dict({name: value for name, value in (before | parameters).items() if value})
+    st.session_state[_SELECTION] = st.query_params.to_dict()
+    if run and run.fragment_ids_this_run:
+        st.session_state.setdefault(_LEFT, (run.page_script_hash, before))
 
 
-def remember() -> None:
+def clear() -> None:
+    go(**dict.fromkeys(st.query_params))
+
+
+def settle() -> None:
+    """For the start of a page. A busy browser can let a timer carry a click here ahead of the click's own request.
+
+    That request then has the address from before the click, and no change to report.
+    """
+    left, run = st.session_state.pop(_LEFT, None), get_script_run_ctx()
+    if run and not run.is_history_navigation and left == (run.page_script_hash, st.query_params.to_dict()):
+        st.query_params.from_dict(st.session_state[_SELECTION])
     st.session_state[_SELECTION] = st.query_params.to_dict()
 
 
