@@ -1,6 +1,5 @@
 """A setting that is the schedule of a DAG."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -10,12 +9,12 @@ _PRESETS = ("@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly")
 
 def _checked(schedule: str) -> str:
     """Airflow would refuse a wrong one only on reading the DAG file, and drop every DAG of that file."""
-    from cronsim import CronSim, CronSimError
+    from croniter import croniter
 
     if schedule and schedule not in _PRESETS:
         try:
-            CronSim(schedule, datetime.now(UTC))
-        except CronSimError:
+            croniter(schedule).get_next()
+        except ValueError:
             raise ValueError("write it as a cron expression, such as 0 6 * * *") from None
     return schedule
 
