@@ -289,6 +289,7 @@ def test_yaml_is_read_as_version_1_2_has_it():
             id="aliases",
         ),
         ("a: &a [*a]", "aliases repeat too much"),
+        *((f"a: !!{tag} ''", "does not fit its tag") for tag in ("timestamp", "bool", "int")),
         ("a: 2026-13-45", "could not be read"),
         ("a: !!python/object/apply:print [1]", "not valid YAML"),
         ('{"fields": [}', "not valid JSON at line 1"),

@@ -24,7 +24,10 @@ def load(text: str) -> Any:
         waiting += (inside := _prepared(waiting.pop()))
         if (room := room - len(inside)) < 0:
             raise ValueError("its aliases repeat too much of it")
-    return loader.construct_document(root)
+    try:
+        return loader.construct_document(root)
+    except (AttributeError, LookupError):  # As PyYAML answers `!!timestamp soon`.
+        raise ValueError("a value does not fit its tag") from None
 
 
 def _prepared(node: yaml.Node) -> list[yaml.Node]:
