@@ -6,6 +6,7 @@ from streamlit.testing.v1 import AppTest
 
 from feedgate.actions import decisions
 from feedgate.core.masking import inert
+from feedgate.reading.options import ReadOptions
 from feedgate.store.folder import FolderStore
 from feedgate.store.protocol import StoreUnavailableError
 from feedgate.ui import services
@@ -176,6 +177,18 @@ def test_an_ambiguous_date_must_be_answered_before_accepting(desk, draw):
     click(app, "Accept and release 1 file")
     settled(desk, lambda state: not state.held())
     assert desk.clean("shipped_on::VARCHAR") == [("2026-03-04",)]
+
+
+def test_an_effect_is_worked_out_again_after_an_outage_and_after_a_new_file(desk, draw):
+    desk.daily(1, GOOD)
+    desk.daily(2, RENAMED)
+    desk.edit(read=ReadOptions(null_words=("-",)))  # So the effect has to read the held file again.
+    with patch.object(FolderStore, "fetch", side_effect=StoreUnavailableError("No answer.")):
+        app = draw("schemas")
+        assert "1 file would stay failed**: No answer" in words_on(app)
+    assert "1 file would pass" in words_on(app.run())
+    desk.daily(3, RENAMED + "K5,7\n")
+    assert "2 files would pass" in words_on(app.run())
 
 
 def test_five_hundred_columns_fold_to_a_page_of_changes(desk, draw):

@@ -1,7 +1,7 @@
 """What a decision would do to a feed's files."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
@@ -9,6 +9,7 @@ from feedgate.actions.effects import Effect, FileEffect
 from feedgate.core.words import counted, listed
 from feedgate.store.layout import path_of
 from feedgate.ui import states
+from feedgate.ui.session import remembered
 from feedgate.ui.tables import show_table
 from feedgate.ui.text import plain
 
@@ -20,6 +21,14 @@ def show_edits(edits: tuple[str, ...]) -> None:
     st.markdown("\n".join(f"- {plain(edit)}" for edit in edits[:shown]))
     if rest := edits[shown:]:
         st.expander(f"{len(rest):,} more", type="compact").text("\n".join(rest))
+
+
+def remembered_effect(name: str, question: object, ask: Callable[[], Effect], meanwhile: str) -> Effect:
+    """One with a file that could not be read is not kept: the store may answer the next time."""
+    effect = remembered(name, question, ask, meanwhile)
+    if any(file.verdict is None for file in effect.files):
+        del st.session_state[name]
+    return effect
 
 
 def show_effect(effect: Effect) -> None:

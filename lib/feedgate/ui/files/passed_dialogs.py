@@ -11,11 +11,10 @@ from feedgate.intake.second_looks import stopping_rules
 from feedgate.store.layout import path_of
 from feedgate.ui.decision_dialogs import ask_reason
 from feedgate.ui.desk import Desk
-from feedgate.ui.effect import show_effect
+from feedgate.ui.effect import remembered_effect, show_effect
 from feedgate.ui.feedback import close_dialog, dialog
 from feedgate.ui.following import release
 from feedgate.ui.loads.mentions import corrected_table
-from feedgate.ui.session import remembered
 from feedgate.ui.text import plain
 
 
@@ -67,7 +66,9 @@ def restore(desk: Desk, feed: str, delivery_id: str) -> None:
 def read_again(desk: Desk, feed: str, ids: Sequence[str]) -> None:
     wanted = ids, desk.workspace.ledger.known_state(feed).number
     doing = f"Reading {counted(len(ids), 'file')} to see the effect"
-    effect = remembered("read again", wanted, lambda: effects.effect_of_reprocessing(*desk, feed, ids), doing)
+    effect = remembered_effect(
+        "read again", wanted, lambda: effects.effect_of_reprocessing(*desk, feed, ids), doing
+    )
     show_effect(effect)
     if st.button(
         f"Read {counted(len(effect.targets), 'file')} again", type="primary", disabled=not effect.targets

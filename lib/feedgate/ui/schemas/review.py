@@ -14,12 +14,11 @@ from feedgate.core.words import counted, listed
 from feedgate.store.layout import path_of
 from feedgate.ui import decision_dialogs, feedback, parts, states, url
 from feedgate.ui.desk import Desk
-from feedgate.ui.effect import show_effect
+from feedgate.ui.effect import remembered_effect, show_effect
 from feedgate.ui.following import release
 from feedgate.ui.loads.mentions import show_loads_using
 from feedgate.ui.schemas import corrections
 from feedgate.ui.schemas.viewer import show_diff
-from feedgate.ui.session import remembered
 from feedgate.ui.text import plain
 
 
@@ -121,7 +120,7 @@ def _effect(desk: Desk, proposal: Proposal) -> effects.Effect:
     if proposal.contract.rules:  # They can look at other feeds, and remember their own results.
         return ask()
     question = (proposal.state.number, proposal.contract, proposal.delivery.id)
-    return remembered("effect of accepting", question, ask, "Trying it on the files")
+    return remembered_effect("effect of accepting", question, ask, "Trying it on the files")
 
 
 @feedback.callback
