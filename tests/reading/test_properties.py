@@ -172,3 +172,9 @@ def test_escaped_quotes_are_doubled_all_at_once_as_they_are_row_by_row(cells, fi
     if b"\\" in data and (quick := quoting._unescaped(data, final, 1000)):
         slow = quoting._repaired(data, final, 1000)
         assert (quick.data, quick.used, quick.faults) == (slow.data, slow.used, slow.faults)
+
+
+def test_a_file_with_escaped_quotes_needs_no_loop_over_its_rows(monkeypatch):
+    monkeypatch.delattr(Quoting, "_repaired")
+    regular = Quoting(",", backslash=True).regular(b'1,"a \\"b\\" \\\\ c"\n2,d\\e\n', True, 1000)
+    assert regular.data == b'1,"a ""b"" \\ c"\n2,d\\e\n'
