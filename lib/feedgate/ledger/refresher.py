@@ -1,4 +1,4 @@
-"""Keeps an index fresh in the background, for as long as someone is looking."""
+"""Fills an index in the background, and keeps it fresh for as long as someone is looking."""
 
 import gc
 import logging
@@ -41,8 +41,8 @@ class Refresher:
 
     def __init__(self, ledger: Ledger, index: Index) -> None:
         self._ledger, self._index = ledger, index
-        self._started_at = self._looked_at = time.monotonic()
-        self._fresh_at = float("-inf")
+        self._started_at = time.monotonic()
+        self._fresh_at = self._looked_at = float("-inf")
         self._changed = threading.Condition()
         self._unprobed: list[str] = []
         self._stopped = False
@@ -90,7 +90,10 @@ class Refresher:
 
     def _is_wanted(self, name: str) -> bool:
         is_turn = name == "quick" or "incoming" in self._index.listed  # Records first, then strangers.
-        return self._stopped or (is_turn and time.monotonic() - self._looked_at < _IDLE_AFTER)
+        is_first_load = len(self._index.listed) < len(PLACES) and not self._errors
+        return self._stopped or (
+            is_turn and (is_first_load or time.monotonic() - self._looked_at < _IDLE_AFTER)
+        )
 
     def _run(self, name: str, chores: list[_Chore]) -> None:
         while True:
