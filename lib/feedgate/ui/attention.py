@@ -54,9 +54,8 @@ def show_decisions(desk: Desk) -> None:
             for group in groups
             if not group.waits_on_partner
         ),
-        *(
-            draw for feed, draw in breakers.result() if feed in failing
-        ),  # After their cause, which is what to mend.
+        # After their cause, which is what to mend.
+        *(draw for feed, draw in breakers.result() if feed in failing),
         *expecting.late_cards(desk, late, {file for group in groups for file in group.ids}),
         *expecting.unusual_cards(desk),
         *dispatches.result(),

@@ -88,7 +88,7 @@ def empty_state(icon: str, title: str, advice: str, address: str = "") -> DeltaG
 
 def back_button(label: str, *forgotten: str) -> None:
     """Drops those URL parameters, or all of them."""
-    leave = (lambda: url.go(**dict.fromkeys(forgotten))) if forgotten else url.clear
+    leave = (lambda: url.go(**dict.fromkeys(forgotten))) if forgotten else url.go_afresh
     st.button(label, icon=":material/arrow_back:", type="tertiary", on_click=leave)
 
 

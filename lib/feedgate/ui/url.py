@@ -39,8 +39,9 @@ def go(**parameters: str | None) -> None:
         st.session_state.setdefault(_LEFT, (run.page_script_hash, before))
 
 
-def clear() -> None:
-    go(**dict.fromkeys(st.query_params))
+def go_afresh(**parameters: str) -> None:
+    """As `go`, and drops every other parameter."""
+    go(**dict.fromkeys(st.query_params) | parameters)
 
 
 def settle() -> None:

@@ -25,7 +25,7 @@ def _send(desk: Desk, preview: Preview, again: str | None) -> None:
     by_hand.send(*desk, preview, again=again)
     send_in_background(desk.workspace)
     st.session_state.pop(_PREVIEW, None)
-    st.query_params.from_dict({"dispatch": preview.id})
+    url.go_afresh(dispatch=preview.id)
 
 
 def show_sending(desk: Desk) -> None:

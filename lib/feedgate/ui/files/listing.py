@@ -127,7 +127,7 @@ def _show_empty(desk: Desk, wanted: FileFilter) -> None:
         row = parts.empty_state(
             "search_off", "No file matches", "Try fewer words or filters, or look under All."
         )
-        row.button("Clear the filters", on_click=url.clear)
+        row.button("Clear the filters", on_click=url.go_afresh)
     elif wanted.place == "failed":
         parts.empty_state("check_circle", "No file has failed", "A file that does will wait here for you.")
     else:
